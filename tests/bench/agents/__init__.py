@@ -1,0 +1,1 @@
+"""How each agent is configured and started, and what its tools are called."""

@@ -1,0 +1,57 @@
+"""Cascade, with each tier on a model named after it, so that a request shows who sent it."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.agent import Agent
+from model import ANSWER, Script
+from process import Command
+from project import BUG, FIX, marker
+from scratch import write
+from wire import Reply, Request, ToolCall
+
+TIERS = ("t1", "t2", "t3")
+
+
+def cascade_command(home: Path, url: str, *arguments: str) -> Command:
+    provider = {"type": "openai-compatible", "baseUrl": url, "apiKey": "unused", "concurrency": 8}
+    info = {"inputUsd": 1, "outputUsd": 5, "contextTokens": 128_000}
+    config = {
+        "providers": [provider],
+        "models": {tier: tier for tier in TIERS},
+        "modelInfo": dict.fromkeys(TIERS, info),
+        "t3Execution": "parallel",
+    }
+    write(home / "cascade/config.json", json.dumps(config))
+    return Command([os.environ["CASCADE_BIN"], *arguments], {"CASCADE_HOME": str(home / "cascade")})
+
+
+@dataclass(frozen=True)
+class Cascade(Agent):
+    mode: str = "auto"
+    finishes: bool = False
+    """Whether the model sends `finish` along with its edit."""
+
+    def command(self, home: Path, url: str, prompt: str) -> Command:
+        return cascade_command(home, url, "run", "--apply", "--mode", self.mode, prompt)
+
+    def read(self, path: str) -> ToolCall:
+        return ToolCall("file_read", {"path": path})
+
+    def edit(self, path: str) -> ToolCall:
+        return ToolCall("file_edit", {"path": path, "old_string": BUG, "new_string": FIX})
+
+    def fixing(self, path: str) -> Script:
+        """Reads the file only if Cascade has not already put it in the request."""
+        finish = [ToolCall("finish", {"summary": ANSWER.text})] if self.finishes else []
+
+        def script(request: Request) -> Reply:
+            if request.mentions(FIX):
+                return ANSWER
+            if request.mentions(marker(path)):
+                return Reply(calls=(self.edit(path), *finish))
+            return Reply(calls=(self.read(path),))
+
+        return script

@@ -1,0 +1,76 @@
+"""The `grep` tool beside ripgrep, over 100,000 files of 1 KB."""
+
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from editor import connect
+from model import one_by_one, serve
+from process import Command, start
+from project import source
+from report import Row, WithinTimes
+from sampling import medians, require, take_turns
+from scratch import Scratch, program, scratch_with
+from wire import ToolCall
+
+FILE_COUNT = 100_000
+RARE_EVERY = 10_000
+
+
+@dataclass(frozen=True)
+class Search:
+    kind: str
+    pattern: str
+    expected: list[str]
+    """Text that the results must hold."""
+
+
+SEARCHES = [
+    Search("rare", r"needle_\d+", [f"needle_{n} =" for n in range(0, FILE_COUNT, RARE_EVERY)]),
+    Search("common", r"def add\b", ["def add(a, b)"]),
+]
+
+
+def files() -> Iterator[tuple[str, str]]:
+    for number in range(FILE_COUNT):
+        path = f"package{number // 2500}/part{number // 50 % 50}/m{number}.py"
+        needle = "" if number % RARE_EVERY else f"needle_{number} = True\n"
+        yield path, source(path) + needle
+
+
+def require_matches(search: Search, name: str, results: str) -> None:
+    for text in search.expected:
+        require(text in results, f"{name} did not find '{text}'. It gave: {results[:500]}")
+
+
+def time_cascade(scratch: Scratch, search: Search) -> float:
+    script = one_by_one(ToolCall("grep", {"pattern": search.pattern}))
+    with serve(script) as model, connect(scratch, model) as editor:
+        editor.run("Search the project.")
+        asked, told = model.exchanges
+    require_matches(search, "cascade", told.request.tool_results[0])
+    return told.arrived - asked.answered
+
+
+def time_ripgrep(scratch: Scratch, search: Search) -> float:
+    with start(Command([program("rg"), "--line-number", search.pattern, "."]), scratch) as process:
+        process.child.wait()
+        elapsed = time.monotonic() - process.started
+    require_matches(search, "ripgrep", scratch.log.read_text())
+    return elapsed
+
+
+def measure(runs: int) -> Iterator[Row]:
+    with scratch_with(files()) as scratch:
+        # Otherwise the kernel would be writing the new files out during the searches.
+        os.sync()
+        for search in SEARCHES:
+            trials = {
+                "cascade": partial(time_cascade, scratch, search),
+                "ripgrep": partial(time_ripgrep, scratch, search),
+            }
+            figures = medians(take_turns(runs, trials), float)
+            title = f"`grep` in 100,000 files, {search.kind} pattern"
+            yield Row(title, "ms", figures.pop("cascade"), WithinTimes(1.2), peers=figures)
