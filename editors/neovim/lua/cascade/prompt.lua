@@ -1,0 +1,60 @@
+--- Turns a command into a run.
+local context = require('cascade.context')
+local panel = require('cascade.view.panel')
+local scratch = require('cascade.view.scratch')
+local session = require('cascade.session')
+local task = require('cascade.task')
+local workspace = require('cascade.workspace')
+
+local M = {}
+
+---@class cascade.PromptOptions
+---@field prompt? string Asked for when empty.
+---@field mode? cascade.Mode
+---@field tier? cascade.Tier
+---@field lines? [integer, integer] From 1, inclusive. Visual mode's selection takes its place.
+---@field compose? boolean Write the prompt in a buffer of its own.
+
+---@async
+---@param opts cascade.PromptOptions
+---@param origin cascade.Origin
+---@param prompt? string
+local function send(opts, origin, prompt)
+  if not prompt or vim.trim(prompt) == '' then
+    return
+  end
+  local params = context.describe(origin)
+  local root = not params.activeFile and session.root() or workspace.root_of(origin.buf)
+  session.prompt(
+    root,
+    vim.tbl_extend(
+      'error',
+      params,
+      { prompt = vim.trim(prompt), mode = opts.mode, tier = opts.tier }
+    )
+  )
+  panel.open()
+end
+
+---@async
+---@param opts cascade.PromptOptions
+function M.ask_and_send(opts)
+  session.require_idle()
+  local whole_buffer = opts.mode == 'rewrite' and { 1, vim.fn.line('$') } or nil
+  local origin = context.capture(opts.lines or whole_buffer)
+  local title = opts.mode and opts.mode ~= 'auto' and 'Cascade ' .. opts.mode or 'Cascade'
+  local prompt = opts.prompt or ''
+  if opts.compose then
+    return scratch.open(title, { prompt }, 'markdown', function(lines)
+      send(opts, origin, table.concat(lines, '\n'))
+    end)
+  end
+  if prompt == '' then
+    prompt = task.await(function(resume)
+      vim.ui.input({ prompt = title .. ': ' }, resume)
+    end)
+  end
+  send(opts, origin, prompt)
+end
+
+return M

@@ -1,0 +1,99 @@
+--- The hunks that the server last reported, kept fresh as they change and as the user types.
+local documents = require('cascade.documents')
+local hunks = require('cascade.hunks')
+local inline = require('cascade.view.inline')
+local quickfix = require('cascade.view.quickfix')
+local server = require('cascade.server')
+local task = require('cascade.task')
+
+local M = {}
+
+--- Oldest first.
+---@type { id: string, hunks: cascade.Hunk[], stale?: boolean, fetching?: boolean }[]
+local proposals = {}
+
+--- The hunks that are not rejected, oldest proposal first.
+---@param wanted? fun(hunk: cascade.Hunk): boolean
+---@return cascade.Hunk[]
+function M.hunks(wanted)
+  local found = {}
+  for _, proposal in ipairs(proposals) do
+    vim.list_extend(found, wanted and vim.tbl_filter(wanted, proposal.hunks) or proposal.hunks)
+  end
+  return found
+end
+
+--- The hunks that wait for review, by file and line.
+---@return cascade.Hunk[]
+function M.open()
+  local found = M.hunks(hunks.is_open)
+  table.sort(found, function(a, b)
+    if a.uri ~= b.uri then
+      return a.uri < b.uri
+    elseif a.range.start.line ~= b.range.start.line then
+      return a.range.start.line < b.range.start.line
+    end
+    return a.id < b.id
+  end)
+  return found
+end
+
+---@async
+---@param id string
+---@return cascade.Hunk[]
+local function fetch(id)
+  local found = {}
+  for _, hunk in ipairs(server.request('proposal/get', { proposalId = id }).hunks) do
+    if hunk.state ~= 'rejected' then
+      hunk.proposalId, hunk.buf = id, vim.uri_to_bufnr(hunk.uri)
+      table.insert(found, hunk)
+    end
+  end
+  return found
+end
+
+--- Asks until an answer describes the present text, with one request at a time.
+---@async
+local function refresh(proposal)
+  proposal.stale = true
+  if proposal.fetching then
+    return
+  end
+  proposal.fetching = true
+  local ok, result
+  repeat
+    local version = documents.version()
+    proposal.stale = false
+    ok, result = pcall(fetch, proposal.id)
+  until not ok or (documents.version() == version and not proposal.stale)
+  proposal.fetching = false
+  proposal.hunks = ok and result or error(result, 0)
+  inline.show(M.hunks())
+  quickfix.update(M.open())
+  task.announce()
+end
+
+server.on('cascade/proposal/changed', function(params)
+  local proposal = vim.iter(proposals):find(function(known)
+    return known.id == params.proposalId
+  end)
+  if not proposal then
+    proposal = { id = params.proposalId, hunks = {} }
+    table.insert(proposals, proposal)
+  end
+  task.run(refresh, proposal)
+end)
+
+-- The server says nothing when hunks only move.
+documents.on_sync = vim.schedule_wrap(function(buf)
+  for _, proposal in ipairs(proposals) do
+    local affected = vim.iter(proposal.hunks):any(function(hunk)
+      return hunk.buf == buf or not vim.api.nvim_buf_is_valid(hunk.buf)
+    end)
+    if affected then
+      task.run(refresh, proposal)
+    end
+  end
+end)
+
+return M

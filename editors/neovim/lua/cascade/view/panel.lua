@@ -1,0 +1,171 @@
+--- The side window that shows the session. It never takes the cursor.
+local proposals = require('cascade.proposals')
+local session = require('cascade.session')
+local task = require('cascade.task')
+local transcript = require('cascade.view.transcript')
+local api = vim.api
+
+require('cascade.view.highlights')
+
+local M = {}
+
+local namespace = api.nvim_create_namespace('cascade.panel')
+
+local WINDOW_OPTIONS = {
+  wrap = true,
+  linebreak = true,
+  breakindent = true,
+  smoothscroll = true,
+  winfixwidth = true,
+  winfixbuf = true,
+  foldenable = false,
+  conceallevel = 0,
+  scrolloff = 0,
+  winbar = '%#CascadeMuted# i prompt   CTRL-C stop   q close',
+}
+
+local KEYS = { i = 'Cascade', I = 'Cascade!', ['<C-c>'] = 'CascadeStop', q = 'CascadePanel' }
+
+local buf = -1
+---@type cascade.Line[]
+local shown = {}
+--- A finished run is laid out once.
+---@type table<cascade.Run, cascade.Line[]>
+local finished = setmetatable({}, { __mode = 'k' })
+
+---@return cascade.Line[]
+local function content()
+  local lines = {}
+  for _, run in ipairs(session.runs()) do
+    local laid_out = finished[run] or transcript.run(run)
+    finished[run] = run.outcome and laid_out
+    vim.list_extend(lines, laid_out)
+  end
+  vim.list_extend(lines, transcript.review(proposals.open()))
+  return #lines > 0 and lines or { { ':Cascade {prompt} starts a session.', 'CascadeMuted' } }
+end
+
+--- Rewrites the buffer from its first line that differs.
+---@param lines cascade.Line[]
+local function write(lines)
+  local same = 0
+  while same < #lines and vim.deep_equal(lines[same + 1], shown[same + 1]) do
+    same = same + 1
+  end
+  if same == #lines and same == #shown then
+    return
+  end
+  local fresh = vim.list_slice(lines, same + 1)
+  api.nvim_buf_clear_namespace(buf, namespace, same, -1)
+  vim.bo[buf].modifiable = true
+  api.nvim_buf_set_lines(
+    buf,
+    same,
+    -1,
+    true,
+    vim.tbl_map(function(line)
+      return line[1]
+    end, fresh)
+  )
+  vim.bo[buf].modifiable = false
+  for index, line in ipairs(fresh) do
+    if line[2] then
+      local mark = { end_col = #line[1], hl_group = line[2] }
+      api.nvim_buf_set_extmark(buf, namespace, same + index - 1, 0, mark)
+    end
+  end
+  shown = lines
+end
+
+--- A window follows the output unless the user has moved up from its last line.
+local function render()
+  local following = vim.tbl_filter(function(win)
+    return api.nvim_win_get_cursor(win)[1] >= #shown
+  end, vim.fn.win_findbuf(buf))
+  write(content())
+  for _, win in ipairs(following) do
+    api.nvim_win_set_cursor(win, { #shown, #shown[#shown][1] })
+  end
+end
+
+local function create_buffer()
+  if api.nvim_buf_is_valid(buf) then
+    api.nvim_buf_delete(buf, { force = true })
+  end
+  -- A scratch buffer reads no modelines, so nothing in a reply can set an option.
+  buf, shown = api.nvim_create_buf(false, true), {}
+  api.nvim_buf_set_name(buf, 'cascade://panel')
+  vim.bo[buf].undolevels = -1
+  vim.treesitter.start(buf, 'markdown')
+  for key, command in pairs(KEYS) do
+    vim.keymap.set('n', key, ('<Cmd>%s<CR>'):format(command), { buffer = buf, nowait = true })
+  end
+end
+
+--- The panel's window in this tab page.
+---@return integer?
+local function window()
+  local win = api.nvim_buf_is_loaded(buf) and vim.fn.bufwinid(buf) or -1
+  return win ~= -1 and win or nil
+end
+
+--- Shows the panel, scrolled to its end.
+function M.open()
+  if not api.nvim_buf_is_loaded(buf) then
+    create_buffer()
+  end
+  local win = window()
+  if not win then
+    local width = math.min(72, math.floor(vim.o.columns * 0.4))
+    win =
+      api.nvim_open_win(buf, false, { split = 'right', win = -1, width = width, style = 'minimal' })
+    for name, value in pairs(WINDOW_OPTIONS) do
+      vim.wo[win][0][name] = value
+    end
+    -- Last, so that the user's FileType autocommands have the final say.
+    api.nvim_win_call(win, function()
+      vim.bo.filetype = 'cascade'
+    end)
+  end
+  api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), 0 })
+  render()
+end
+
+function M.toggle()
+  local win = window()
+  if win then
+    api.nvim_win_close(win, false)
+  else
+    M.open()
+  end
+end
+
+---@type cascade.Outcome?
+local last_outcome
+
+--- With the panel out of sight, the end of a run would pass unnoticed.
+local function report_outcome()
+  local run = session.runs()[#session.runs()]
+  local outcome = run and run.outcome
+  if outcome and outcome ~= last_outcome and not window() then
+    local level = outcome.error and vim.log.levels.ERROR or vim.log.levels.INFO
+    task.notify(
+      outcome.error or ('The run is %s. :CascadePanel shows it.'):format(outcome.status),
+      level
+    )
+  end
+  last_outcome = outcome
+end
+
+api.nvim_create_autocmd('User', {
+  group = api.nvim_create_augroup('cascade.panel', {}),
+  pattern = 'CascadeChanged',
+  callback = function()
+    if api.nvim_buf_is_loaded(buf) then
+      render()
+    end
+    report_outcome()
+  end,
+})
+
+return M
