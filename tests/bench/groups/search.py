@@ -28,8 +28,8 @@ class Search:
 
 
 SEARCHES = [
-    Search("rare", r"needle_\d+", [f"needle_{n} =" for n in range(0, FILE_COUNT, RARE_EVERY)]),
-    Search("common", r"def add\b", ["def add(a, b)"]),
+    Search("rare pattern", r"needle_\d+", [f"needle_{n} =" for n in range(0, FILE_COUNT, RARE_EVERY)]),
+    Search("common pattern (stops early)", r"def add\b", ["def add(a, b)"]),
 ]
 
 
@@ -72,5 +72,5 @@ def measure(runs: int) -> Iterator[Row]:
                 "ripgrep": partial(time_ripgrep, scratch, search),
             }
             figures = medians(take_turns(runs, trials), float)
-            title = f"`grep` in 100,000 files, {search.kind} pattern"
+            title = f"`grep` in 100,000 files, {search.kind}"
             yield Row(title, "ms", figures.pop("cascade"), WithinTimes(1.2), peers=figures)
