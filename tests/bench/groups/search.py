@@ -16,7 +16,7 @@ from scratch import Scratch, program, scratch_with
 from wire import ToolCall
 
 FILE_COUNT = 100_000
-RARE_EVERY = 10_000
+NEEDLES = range(0, FILE_COUNT, 10_000)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Search:
 
 
 SEARCHES = [
-    Search("rare pattern", r"needle_\d+", [f"needle_{n} =" for n in range(0, FILE_COUNT, RARE_EVERY)]),
+    Search("rare pattern", r"needle_\d+", [f"needle_{n} =" for n in NEEDLES]),
     Search("common pattern (stops early)", r"def add\b", ["def add(a, b)"]),
 ]
 
@@ -36,7 +36,7 @@ SEARCHES = [
 def files() -> Iterator[tuple[str, str]]:
     for number in range(FILE_COUNT):
         path = f"package{number // 2500}/part{number // 50 % 50}/m{number}.py"
-        needle = "" if number % RARE_EVERY else f"needle_{number} = True\n"
+        needle = f"needle_{number} = True\n" if number in NEEDLES else ""
         yield path, source(path) + needle
 
 
