@@ -24,7 +24,9 @@ function M.load()
   if type(settings) ~= 'table' then
     error('vim.g.cascade.settings must be a table. See :help cascade-config.', 0)
   end
-  cmd[1] = vim.fs.normalize(cmd[1])
+  if vim.startswith(cmd[1], '~') then
+    cmd[1] = vim.fs.normalize(cmd[1])
+  end
   if vim.fn.executable(cmd[1]) == 0 then
     error(
       ('Cannot run %s. Put the cascade binary on $PATH, or set vim.g.cascade.cmd.'):format(cmd[1]),

@@ -1,7 +1,7 @@
 --- Keeps the server's copy of each file buffer in the workspace equal to the buffer.
 ---
 --- Buffers are not attached to the LSP client. That would run the user's LspAttach set-up in
---- every file, and Neovim's own sync drifts in an empty buffer and without a final newline.
+--- every file, and Neovim's own sync misses changes of 'fileformat' and 'endofline'.
 local task = require('cascade.task')
 local text = require('cascade.text')
 local workspace = require('cascade.workspace')

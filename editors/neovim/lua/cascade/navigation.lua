@@ -13,17 +13,15 @@ function M.require_open()
   return #open > 0 and open or error('No hunks wait for review.', 0)
 end
 
---- The hunk under the cursor, in a file or in the quickfix list. The smallest one wins.
+--- The smallest hunk on a row.
 ---@param candidates cascade.Hunk[]
+---@param buf integer
+---@param row integer
 ---@return cascade.Hunk?
-function M.under_cursor(candidates)
-  local listed = quickfix.key_under_cursor()
-  local buf, row = api.nvim_get_current_buf(), vim.fn.line('.') - 1
+function M.at(candidates, buf, row)
   local best, best_size = nil, math.huge
   for _, hunk in ipairs(candidates) do
-    if hunks.key(hunk) == listed then
-      return hunk
-    elseif hunk.buf == buf then
+    if hunk.buf == buf then
       local first, last = inline.rows(hunk)
       -- An insertion lies between two lines. Both reach it, unless they have hunks of their own.
       local size = last > first and last - first or api.nvim_buf_line_count(buf) + 1
@@ -35,6 +33,18 @@ function M.under_cursor(candidates)
     end
   end
   return best
+end
+
+--- The open hunk under the cursor, in a file or in the quickfix list.
+---@return cascade.Hunk
+function M.under_cursor()
+  local open, listed = M.require_open(), quickfix.key_under_cursor()
+  local found = vim.iter(open):find(function(hunk)
+    return hunks.key(hunk) == listed
+  end)
+  return found
+    or M.at(open, api.nvim_get_current_buf(), vim.fn.line('.') - 1)
+    or error('No hunk is under the cursor. :CascadeNext goes to one.', 0)
 end
 
 --- The row that the cursor lands on.

@@ -8,17 +8,19 @@ local task = require('cascade.task')
 
 local M = {}
 
+---@alias cascade.Proposal { id: string, hunks: cascade.Hunk[], stale?: boolean, fetching?: boolean }
+
 --- Oldest first.
----@type { id: string, hunks: cascade.Hunk[], stale?: boolean, fetching?: boolean }[]
+---@type cascade.Proposal[]
 local proposals = {}
 
---- The hunks that are not rejected, oldest proposal first.
----@param wanted? fun(hunk: cascade.Hunk): boolean
+--- The last known hunks that are `wanted`, oldest proposal first.
+---@param wanted fun(hunk: cascade.Hunk): boolean
 ---@return cascade.Hunk[]
 function M.hunks(wanted)
   local found = {}
   for _, proposal in ipairs(proposals) do
-    vim.list_extend(found, wanted and vim.tbl_filter(wanted, proposal.hunks) or proposal.hunks)
+    vim.list_extend(found, vim.tbl_filter(wanted, proposal.hunks))
   end
   return found
 end
@@ -52,8 +54,27 @@ local function fetch(id)
   return found
 end
 
+--- The accepted hunks of a buffer, newest first. Only open hunks are followed as the user types,
+--- so this asks where they are now.
+---@async
+---@param buf integer
+---@return cascade.Hunk[]
+function M.accepted_in(buf)
+  local function wanted(hunk)
+    return hunks.is_applied(hunk) and vim.uri_to_bufnr(hunk.uri) == buf
+  end
+  local found = {}
+  for _, proposal in ipairs(proposals) do
+    if vim.iter(proposal.hunks):any(wanted) then
+      vim.list_extend(found, vim.tbl_filter(wanted, fetch(proposal.id)))
+    end
+  end
+  return vim.iter(found):rev():totable()
+end
+
 --- Asks until an answer describes the present text, with one request at a time.
 ---@async
+---@param proposal cascade.Proposal
 local function refresh(proposal)
   proposal.stale = true
   if proposal.fetching then
@@ -68,8 +89,9 @@ local function refresh(proposal)
   until not ok or (documents.version() == version and not proposal.stale)
   proposal.fetching = false
   proposal.hunks = ok and result or error(result, 0)
-  inline.show(M.hunks())
-  quickfix.update(M.open())
+  local open = M.open()
+  inline.show(open)
+  quickfix.update(open)
   task.announce()
 end
 
@@ -88,7 +110,7 @@ end)
 documents.on_sync = vim.schedule_wrap(function(buf)
   for _, proposal in ipairs(proposals) do
     local affected = vim.iter(proposal.hunks):any(function(hunk)
-      return hunk.buf == buf or not vim.api.nvim_buf_is_valid(hunk.buf)
+      return hunks.is_open(hunk) and (hunk.buf == buf or not vim.api.nvim_buf_is_valid(hunk.buf))
     end)
     if affected then
       task.run(refresh, proposal)

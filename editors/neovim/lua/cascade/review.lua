@@ -14,24 +14,18 @@ local M = {}
 
 ---@alias cascade.Scope 'hunk'|'file'|'all'
 
----@return cascade.Hunk
-local function open_hunk_under_cursor()
-  return navigation.under_cursor(navigation.require_open())
-    or error('No hunk is under the cursor. :CascadeNext goes to one.', 0)
-end
-
 ---@param scope cascade.Scope
 ---@return cascade.Hunk[]
 local function open_hunks_in(scope)
   if scope == 'hunk' then
-    return { open_hunk_under_cursor() }
+    return { navigation.under_cursor() }
   elseif scope == 'all' then
     return navigation.require_open()
   elseif scope ~= 'file' then
     error(('Expected hunk, file or all, but got "%s".'):format(scope), 0)
   end
   local open = navigation.require_open()
-  local buf = vim.bo.buftype == 'quickfix' and open_hunk_under_cursor().buf
+  local buf = vim.bo.buftype == 'quickfix' and navigation.under_cursor().buf
     or vim.api.nvim_get_current_buf()
   local found = vim.tbl_filter(function(hunk)
     return hunk.buf == buf
@@ -88,10 +82,16 @@ local function change_files(verb, method, chosen, requests)
     vim.list_extend(uris, { hunk.uri, hunk.newUri })
   end
   server.connect()
+  local total = { applied = {}, conflicts = {}, unconfirmed = {} }
   for _, params in ipairs(requests or by_proposal(chosen)) do
     workspace_edit.prepare(uris)
-    report(verb, server.request(method, params))
+    local result = server.request(method, params)
+    vim.list_extend(total.applied, result.applied)
+    vim.list_extend(total.conflicts, result.conflicts)
+    vim.list_extend(total.unconfirmed, result.unconfirmed)
+    total.message = total.message or result.message
   end
+  report(verb, total)
 end
 
 ---@async
@@ -113,7 +113,7 @@ function M.reject(scope, note)
 end
 
 function M.edit()
-  local hunk = open_hunk_under_cursor()
+  local hunk = navigation.under_cursor()
   if hunk.state ~= 'pending' or (hunk.kind ~= 'edit' and hunk.kind ~= 'create') then
     error(('This hunk has no text to change (%s).'):format(hunks.summary(hunk)), 0)
   end
@@ -133,7 +133,7 @@ end
 
 ---@async
 function M.redo()
-  local hunk = open_hunk_under_cursor()
+  local hunk = navigation.under_cursor()
   local title = ('Redo the hunk at %s:%d'):format(
     workspace.label(hunk.uri),
     hunk.range.start.line + 1
@@ -141,19 +141,25 @@ function M.redo()
   session.start(title, 'proposal/redo', { proposalId = hunk.proposalId, hunk = hunk.id })
 end
 
---- The accepted hunks of the session's latest run that has any.
----@return cascade.Hunk[]
-local function latest_accepted()
-  local runs = session.runs()
-  for index = #runs, 1, -1 do
+--- The accepted hunks of each run of the session that has any, oldest run first.
+---@return cascade.Hunk[][]
+local function accepted_by_run()
+  local groups = {}
+  for _, run in ipairs(session.runs()) do
     local found = proposals.hunks(function(hunk)
-      return hunks.is_applied(hunk) and hunk.runId == runs[index].id
+      return hunks.is_applied(hunk) and hunk.runId == run.id
     end)
-    if #found > 0 then
-      return found
-    end
+    groups[#groups + 1] = #found > 0 and found or nil
   end
-  error('Nothing has been accepted in this session.', 0)
+  return #groups > 0 and groups or error('Nothing has been accepted in this session.', 0)
+end
+
+---@async
+---@return cascade.Hunk
+local function accepted_hunk_under_cursor()
+  local buf, row = vim.api.nvim_get_current_buf(), vim.fn.line('.') - 1
+  return navigation.at(proposals.accepted_in(buf), buf, row)
+    or error('No accepted hunk is under the cursor. Try :CascadeUndo run.', 0)
 end
 
 ---@async
@@ -162,18 +168,15 @@ function M.undo(scope)
   if scope ~= 'hunk' and scope ~= 'run' then
     error(('Expected hunk or run, but got "%s".'):format(scope), 0)
   end
-  local chosen = scope == 'run' and latest_accepted()
-    or {
-      navigation.under_cursor(vim.iter(proposals.hunks(hunks.is_applied)):rev():totable())
-        or error('No accepted hunk is under the cursor. Try :CascadeUndo run.', 0),
-    }
+  local chosen = scope == 'run' and table.remove(accepted_by_run())
+    or { accepted_hunk_under_cursor() }
   change_files('Took back', 'proposal/undo', chosen)
 end
 
 ---@async
 function M.rollback()
-  local id = session.id() or error('There is no session to roll back.', 0)
-  change_files('Took back', 'rollback', proposals.hunks(hunks.is_applied), { { sessionId = id } })
+  local accepted = vim.iter(accepted_by_run()):flatten():totable()
+  change_files('Took back', 'rollback', accepted, { { sessionId = session.id() } })
 end
 
 return M

@@ -81,7 +81,7 @@ function Run:record(event)
     self:add_text(event)
   elseif event.type == 'usage' then
     self.latest[event.agentId] = nil
-  elseif event.type == 'tool' then
+  elseif event.type == 'tool' and (event.name ~= 'finish' or event.state == 'failed') then
     -- A provider may reuse a call's id in a later reply.
     upsert(self.entries, event, function(entry)
       return entry.state == 'running'

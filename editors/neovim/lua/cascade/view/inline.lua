@@ -57,20 +57,21 @@ end
 ---@return integer span
 local function draw(hunk)
   local first, last = reported_rows(hunk)
-  local span = { end_row = last, end_col = 0, strict = false }
-  if hunks.is_open(hunk) then
-    span.hl_group = hunks.is_conflict(hunk) and 'CascadeConflict' or 'CascadeDelete'
-    span.hl_eol = true
-    -- A hunk of a whole file is announced at the top, where it is seen.
-    local above = hunk.kind == 'edit' and last or 0
-    api.nvim_buf_set_extmark(hunk.buf, namespace, math.max(above - 1, 0), 0, {
-      virt_lines = virtual_lines(hunk),
-      virt_lines_above = above == 0 and hunk.kind ~= 'create',
-      virt_lines_overflow = 'scroll',
-      strict = false,
-    })
-  end
-  return api.nvim_buf_set_extmark(hunk.buf, namespace, first, 0, span)
+  -- A hunk of a whole file is announced at the top, where it is seen.
+  local lines_above = hunk.kind == 'edit' and last or 0
+  api.nvim_buf_set_extmark(hunk.buf, namespace, math.max(lines_above - 1, 0), 0, {
+    virt_lines = virtual_lines(hunk),
+    virt_lines_above = lines_above == 0 and hunk.kind ~= 'create',
+    virt_lines_overflow = 'scroll',
+    strict = false,
+  })
+  return api.nvim_buf_set_extmark(hunk.buf, namespace, first, 0, {
+    end_row = last,
+    end_col = 0,
+    hl_group = hunks.is_conflict(hunk) and 'CascadeConflict' or 'CascadeDelete',
+    hl_eol = true,
+    strict = false,
+  })
 end
 
 --- Neovim hides virtual lines above the first line until the window is scrolled up to them.
@@ -86,16 +87,16 @@ function M.reveal_top(buf)
   end
 end
 
---- Replaces all that is drawn. Applied hunks get an unseen span, so that they can be undone.
----@param all cascade.Hunk[]
-function M.show(all)
+--- Replaces all that is drawn.
+---@param open cascade.Hunk[]
+function M.show(open)
   for buf in pairs(spans) do
     if api.nvim_buf_is_loaded(buf) then
       api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
     end
   end
   spans, coloured, coloured_before = {}, {}, coloured
-  for _, hunk in ipairs(all) do
+  for _, hunk in ipairs(open) do
     if api.nvim_buf_is_loaded(hunk.buf) then
       spans[hunk.buf] = spans[hunk.buf] or {}
       spans[hunk.buf][hunks.key(hunk)] = draw(hunk)

@@ -15,6 +15,7 @@ local WINDOW_OPTIONS = {
   wrap = true,
   linebreak = true,
   breakindent = true,
+  breakindentopt = 'list:-1',
   smoothscroll = true,
   winfixwidth = true,
   winfixbuf = true,
@@ -96,6 +97,8 @@ local function create_buffer()
   buf, shown = api.nvim_create_buf(false, true), {}
   api.nvim_buf_set_name(buf, 'cascade://panel')
   vim.bo[buf].undolevels = -1
+  -- A wrapped line hangs under its text, not under its sign.
+  vim.bo[buf].formatlistpat = [[^\s*[-*?!❯…✓✗●○–├└│ ]\+ ]]
   vim.treesitter.start(buf, 'markdown')
   for key, command in pairs(KEYS) do
     vim.keymap.set('n', key, ('<Cmd>%s<CR>'):format(command), { buffer = buf, nowait = true })
@@ -109,6 +112,11 @@ local function window()
   return win ~= -1 and win or nil
 end
 
+---@return integer
+local function width()
+  return math.min(72, math.floor(vim.o.columns * 0.4))
+end
+
 --- Shows the panel, scrolled to its end.
 function M.open()
   if not api.nvim_buf_is_loaded(buf) then
@@ -116,9 +124,11 @@ function M.open()
   end
   local win = window()
   if not win then
-    local width = math.min(72, math.floor(vim.o.columns * 0.4))
-    win =
-      api.nvim_open_win(buf, false, { split = 'right', win = -1, width = width, style = 'minimal' })
+    win = api.nvim_open_win(
+      buf,
+      false,
+      { split = 'right', win = -1, width = width(), style = 'minimal' }
+    )
     for name, value in pairs(WINDOW_OPTIONS) do
       vim.wo[win][0][name] = value
     end
@@ -157,8 +167,30 @@ local function report_outcome()
   last_outcome = outcome
 end
 
+--- The panel must not keep Neovim open when the user quits their last window.
+local function close_if_left_alone()
+  local win = window()
+  local others = vim.tbl_filter(function(other)
+    return other ~= win and vim.fn.win_gettype(other) ~= 'popup'
+  end, api.nvim_tabpage_list_wins(0))
+  if win and vim.deep_equal(others, { api.nvim_get_current_win() }) then
+    api.nvim_win_close(win, false)
+  end
+end
+
+local group = api.nvim_create_augroup('cascade.panel', {})
+api.nvim_create_autocmd('QuitPre', { group = group, callback = close_if_left_alone })
+api.nvim_create_autocmd('VimResized', {
+  group = group,
+  callback = function()
+    local win = window()
+    if win then
+      api.nvim_win_set_width(win, width())
+    end
+  end,
+})
 api.nvim_create_autocmd('User', {
-  group = api.nvim_create_augroup('cascade.panel', {}),
+  group = group,
   pattern = 'CascadeChanged',
   callback = function()
     if api.nvim_buf_is_loaded(buf) then
