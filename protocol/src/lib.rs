@@ -1,0 +1,30 @@
+//! The types that front ends, clients and config files share. `docs/protocol.md` is their manual.
+
+mod approval;
+pub mod config;
+mod event;
+mod ids;
+mod proposal;
+mod run;
+
+pub use approval::*;
+pub use event::*;
+pub use ids::*;
+pub use proposal::*;
+pub use run::*;
+
+/// Method names.
+pub mod method {
+    pub const RUN: &str = "cascade/run";
+    pub const CANCEL: &str = "cascade/cancel";
+    pub const EVENT: &str = "cascade/event";
+    pub const APPROVE: &str = "cascade/approve";
+    pub const ROLLBACK: &str = "cascade/rollback";
+    pub const PROPOSAL_GET: &str = "cascade/proposal/get";
+    pub const PROPOSAL_APPLY: &str = "cascade/proposal/apply";
+    pub const PROPOSAL_REJECT: &str = "cascade/proposal/reject";
+    pub const PROPOSAL_EDIT: &str = "cascade/proposal/edit";
+    pub const PROPOSAL_REDO: &str = "cascade/proposal/redo";
+    pub const PROPOSAL_UNDO: &str = "cascade/proposal/undo";
+    pub const PROPOSAL_CHANGED: &str = "cascade/proposal/changed";
+}

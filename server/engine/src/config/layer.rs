@@ -1,0 +1,102 @@
+//! One source of config, checked on its own so that a fault can be given its file, line and key.
+
+use std::path::Path;
+
+use cascade_protocol::config::Config;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde_json::{Value, json};
+use serde_path_to_error::Segment;
+
+use crate::{Error, Result};
+
+/// Comments and trailing commas, as in VS Code, and no further liberties: they would hide typing errors.
+const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub(super) struct Layer {
+    pub value: Value,
+    pub warnings: Vec<String>,
+}
+
+impl Layer {
+    pub(super) fn of_file(file: &Path, text: &str) -> Result<Self> {
+        let name = file.display().to_string();
+        let parsed =
+            jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &JSON_WITH_COMMENTS)
+                .map_err(|error| {
+                    Error::Config(format!(
+                        "{name}, line {}, column {}: {}. Correct the JSON.",
+                        error.line_display(),
+                        error.column_display(),
+                        error.kind()
+                    ))
+                })?;
+        let Some(tree) = parsed.value else { return Self::of_value(&name, Value::Null) };
+        let line_of = |path: &serde_path_to_error::Path| {
+            format!(", line {}", text[..offset_of(&tree, path)].matches('\n').count() + 1)
+        };
+        Self::check(&name, tree.clone().into(), line_of)
+    }
+
+    pub(super) fn of_value(name: &str, value: Value) -> Result<Self> {
+        Self::check(name, value, |_| String::new())
+    }
+
+    fn check(
+        name: &str,
+        value: Value,
+        line_of: impl Fn(&serde_path_to_error::Path) -> String,
+    ) -> Result<Self> {
+        // Lua cannot tell an empty list from an empty object.
+        let value = if value.is_null() || value == json!([]) { json!({}) } else { value };
+        if !value.is_object() {
+            return Err(Error::Config(format!(
+                "{name} must hold a JSON object, such as {{\"providers\": []}}."
+            )));
+        }
+        let mut unused = Vec::new();
+        let mut note = |path: serde_ignored::Path<'_>| unused.push(path.to_string());
+        if let Err(error) = serde_path_to_error::deserialize::<_, Config>(
+            serde_ignored::Deserializer::new(&value, &mut note),
+        ) {
+            return Err(Error::Config(format!(
+                "{name}{}, key `{}`: {}",
+                line_of(error.path()),
+                error.path(),
+                error.inner()
+            )));
+        }
+        unused.retain(|key| !matches!(key.as_str(), "$schema" | "version"));
+        let warnings = (!unused.is_empty()).then(|| {
+            format!("{name}: this version of Cascade does not use `{}`.", unused.join("`, `"))
+        });
+        Ok(Self { value, warnings: warnings.into_iter().collect() })
+    }
+}
+
+/// Where the value at `path` starts or, if it is missing, the nearest one around it.
+fn offset_of(mut node: &ast::Value<'_>, path: &serde_path_to_error::Path) -> usize {
+    for segment in path {
+        let inner = match (segment, node) {
+            (Segment::Map { key }, ast::Value::Object(object)) => {
+                object.get(key).map(|property| &property.value)
+            }
+            (Segment::Seq { index }, ast::Value::Array(array)) => array.elements.get(*index),
+            _ => None,
+        };
+        let Some(inner) = inner else { break };
+        node = inner;
+    }
+    node.start()
+}

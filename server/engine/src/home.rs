@@ -1,0 +1,48 @@
+//! Where Cascade keeps the user's config and its own state. None of it is in a workspace.
+
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    state: PathBuf,
+}
+
+impl Home {
+    pub fn find() -> Result<Self> {
+        if let Some(folder) =
+            std::env::var_os("CASCADE_HOME").and_then(|folder| std::path::absolute(folder).ok())
+        {
+            return Ok(Self { config: folder.clone(), state: folder });
+        }
+        let platform = etcetera::choose_base_strategy().map_err(|_| Error::NoHome)?;
+        Ok(Self {
+            config: platform.config_dir().join("cascade"),
+            state: platform.data_dir().join("cascade"),
+        })
+    }
+
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        vec![self.config.clone(), self.state.clone(), self.config_file()]
+    }
+
+    pub(crate) fn config_file(&self) -> PathBuf {
+        self.config.join("config.json")
+    }
+
+    pub(crate) fn store(&self) -> PathBuf {
+        self.state.join("store.db")
+    }
+
+    pub(crate) fn journal(&self) -> PathBuf {
+        self.state.join("journal")
+    }
+
+    pub(crate) fn workspace_config_file(folder: &Path) -> PathBuf {
+        folder.join(".cascade").join("config.json")
+    }
+}

@@ -1,0 +1,87 @@
+//! The queue from the engine to its front end. A client that is slow gets fewer, larger pieces of
+//! text, so it neither holds up a run nor makes the queue grow with each token.
+
+use std::time::Duration;
+
+use cascade_protocol::{Event, EventKind, ProposalId, RunId};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+/// Streamed text waits until this long after the last batch. Nothing else waits.
+const TEXT_INTERVAL: Duration = Duration::from_millis(34);
+
+#[derive(Debug)]
+pub enum Notice {
+    Event(Event),
+    ProposalChanged(ProposalId),
+}
+
+#[derive(Default)]
+pub(crate) struct Notices {
+    queue: Mutex<Vec<Notice>>,
+    last_batch: Mutex<Option<Instant>>,
+    pushed: Notify,
+}
+
+impl Notice {
+    fn is_streamed(&self) -> bool {
+        matches!(
+            self,
+            Self::Event(Event { kind: EventKind::Text { .. } | EventKind::Reasoning { .. }, .. })
+        )
+    }
+}
+
+impl Notices {
+    pub(crate) fn proposal_changed(&self, id: &ProposalId) {
+        let mut queue = self.queue.lock();
+        if !matches!(queue.last(), Some(Notice::ProposalChanged(queued)) if queued == id) {
+            queue.push(Notice::ProposalChanged(id.clone()));
+            self.pushed.notify_one();
+        }
+    }
+
+    /// Gives the event the next `seq`, and shows it to `log` before any client can see it. Text
+    /// that can join its agent's queued text does that instead.
+    pub(crate) fn event(
+        &self,
+        run_id: &RunId,
+        seq: &mut u64,
+        kind: EventKind,
+        log: impl FnOnce(&Event),
+    ) {
+        let mut queue = self.queue.lock();
+        let streamed = queue.iter_mut().rev().take_while(|notice| notice.is_streamed());
+        for queued in streamed {
+            use EventKind::{Reasoning, Text};
+            let Notice::Event(queued) = queued else { continue };
+            if let (Text { agent_id: a, text }, Text { agent_id: b, text: more })
+            | (Reasoning { agent_id: a, text }, Reasoning { agent_id: b, text: more }) =
+                (&mut queued.kind, &kind)
+                && a == b
+            {
+                return text.push_str(more);
+            }
+        }
+        *seq += 1;
+        let event = Event { run_id: run_id.clone(), seq: *seq, kind };
+        log(&event);
+        queue.push(Notice::Event(event));
+        self.pushed.notify_one();
+    }
+
+    pub(crate) async fn next_batch(&self) -> Vec<Notice> {
+        while self.queue.lock().is_empty() {
+            self.pushed.notified().await;
+        }
+        let last_batch = *self.last_batch.lock();
+        if let Some(due) = last_batch.map(|last| last + TEXT_INTERVAL) {
+            while self.queue.lock().iter().all(Notice::is_streamed)
+                && timeout_at(due, self.pushed.notified()).await.is_ok()
+            {}
+        }
+        *self.last_batch.lock() = Some(Instant::now());
+        std::mem::take(&mut self.queue.lock())
+    }
+}

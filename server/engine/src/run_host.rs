@@ -1,0 +1,151 @@
+//! One run's way to the client, the log and the person.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cascade_agent::{Host, Record, Stop};
+use cascade_protocol::{
+    AgentId, AgentState, ApprovalKind, ApproveParams, Decision, Event, EventKind, Finished,
+    ProposalId, Receipt, RunId, RunStatus, SessionId,
+};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+
+use crate::{Engine, history};
+
+/// A question that nobody answers is a no.
+const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub(crate) struct RunHost {
+    engine: Arc<Engine>,
+    pub run_id: RunId,
+    session_id: SessionId,
+    started: Instant,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    seq: u64,
+    receipt: Receipt,
+    cost_usd: f64,
+    has_unknown_cost: bool,
+    /// A tool that a cancel left behind may still have something to say, but `finished` is last.
+    is_closed: bool,
+}
+
+impl RunHost {
+    pub(crate) fn new(engine: Arc<Engine>, session_id: SessionId) -> Self {
+        Self {
+            engine,
+            run_id: RunId::random(),
+            session_id,
+            started: Instant::now(),
+            tally: Mutex::default(),
+        }
+    }
+
+    /// Sends `finished`, once the store has it and all before it.
+    pub(crate) async fn finish(
+        &self,
+        outcome: Result<String, Stop>,
+        proposal_id: Option<ProposalId>,
+    ) {
+        let (status, answer, error) = match outcome {
+            Ok(answer) => (RunStatus::Done, answer, None),
+            Err(Stop::Cancelled) => (RunStatus::Cancelled, String::new(), None),
+            Err(Stop::Failed(error)) => (RunStatus::Failed, String::new(), Some(error)),
+        };
+        let event = {
+            let tally = &mut *self.tally.lock();
+            tally.is_closed = true;
+            let receipt = Receipt {
+                elapsed_ms: self.started.elapsed().as_millis() as u64,
+                ..tally.receipt.clone()
+            };
+            let cost_usd = (!tally.has_unknown_cost).then_some(tally.cost_usd);
+            let kind = EventKind::Finished(Finished {
+                status,
+                answer,
+                error,
+                proposal_id,
+                cost_usd,
+                receipt,
+            });
+            Event { run_id: self.run_id.clone(), seq: tally.seq + 1, kind }
+        };
+        self.store(&event);
+        let unsaved = self.engine.store.flush().await.err();
+
+        self.engine.running.lock().remove(&self.run_id);
+        let warning = unsaved.map(|error| EventKind::Warning {
+            message: format!("This run was not saved: {error}"),
+        });
+        for kind in warning.into_iter().chain([event.kind]) {
+            self.engine.notices.event(&self.run_id, &mut self.tally.lock().seq, kind, |_| {});
+        }
+    }
+
+    fn store(&self, event: &Event) {
+        // Streamed text is stored once, as its whole message.
+        if !matches!(event.kind, EventKind::Text { .. } | EventKind::Reasoning { .. }) {
+            let event = event.clone();
+            self.engine.store.write(move |tables| history::append_event(tables, &event));
+        }
+    }
+}
+
+impl Host for RunHost {
+    fn emit(&self, kind: EventKind) {
+        let tally = &mut *self.tally.lock();
+        match &kind {
+            _ if tally.is_closed => return,
+            EventKind::Agent(agent) if agent.state == AgentState::Running => {
+                tally.receipt.agents += 1
+            }
+            EventKind::Usage(usage) => {
+                let receipt = &mut tally.receipt;
+                receipt.calls += 1;
+                receipt.input_tokens = receipt.input_tokens.saturating_add(usage.input_tokens);
+                receipt.output_tokens = receipt.output_tokens.saturating_add(usage.output_tokens);
+                tally.cost_usd += usage.cost_usd.unwrap_or_default();
+                tally.has_unknown_cost |= usage.cost_usd.is_none();
+            }
+            _ => {}
+        }
+        self.engine.notices.event(&self.run_id, &mut tally.seq, kind, |event| self.store(event));
+    }
+
+    fn record(&self, agent: &AgentId, record: Record) {
+        let (run, agent) = (self.run_id.clone(), agent.clone());
+        self.engine.store.write(move |tables| history::append_record(tables, &run, agent, record));
+    }
+
+    fn is_permitted(
+        &self,
+        kind: ApprovalKind,
+        title: String,
+        detail: String,
+    ) -> BoxFuture<'_, bool> {
+        async move {
+            let grant = (self.session_id.clone(), title.clone());
+            if self.engine.granted.lock().contains(&grant) {
+                return true;
+            }
+            let question = self.engine.person.approve(ApproveParams {
+                run_id: self.run_id.clone(),
+                kind,
+                title,
+                detail,
+            });
+            let decision =
+                tokio::time::timeout(APPROVAL_TIMEOUT, question).await.unwrap_or(Decision::Deny);
+            if matches!(decision, Decision::Session | Decision::Always) {
+                self.engine.granted.lock().insert(grant);
+            }
+            decision != Decision::Deny
+        }
+        .boxed()
+    }
+}

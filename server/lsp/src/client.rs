@@ -1,0 +1,152 @@
+//! What the server tells and asks the editor.
+
+use std::sync::{Arc, OnceLock};
+
+use cascade_engine::{Editor, Engine, Notice, Person};
+use cascade_protocol::{ApproveParams, ApproveResult, Decision, Event, ProposalRef, method};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tower_lsp_server::Client;
+use tower_lsp_server::gen_lsp_types as lsp;
+
+use crate::progress::Progress;
+
+const CHOICES: [(&str, Decision); 3] = [
+    ("Allow once", Decision::Once),
+    ("Allow for this session", Decision::Session),
+    ("Deny", Decision::Deny),
+];
+
+pub(crate) struct Peer {
+    client: Client,
+    abilities: OnceLock<Abilities>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Abilities {
+    approves: bool,
+    shows_progress: bool,
+}
+
+impl Peer {
+    pub(crate) fn new(client: Client) -> Self {
+        Self { client, abilities: OnceLock::new() }
+    }
+
+    pub(crate) fn learn(&self, capabilities: &lsp::ClientCapabilities) {
+        let approve = capabilities
+            .experimental
+            .as_ref()
+            .and_then(|experimental| experimental.pointer("/cascade/approve"));
+        let shows_progress = capabilities
+            .window
+            .as_ref()
+            .is_some_and(|window| window.work_done_progress == Some(true));
+        let _ = self.abilities.set(Abilities {
+            approves: approve.is_some_and(|approve| *approve != false),
+            shows_progress,
+        });
+    }
+
+    fn abilities(&self) -> Abilities {
+        self.abilities.get().copied().unwrap_or_default()
+    }
+
+    pub(crate) async fn forward(self: Arc<Self>, engine: Arc<Engine>) {
+        let mut progress = Progress::new(self.client.clone());
+        loop {
+            for notice in engine.next_notices().await {
+                match notice {
+                    Notice::ProposalChanged(proposal_id) => {
+                        self.client
+                            .send_notification::<ProposalChanged>(ProposalRef { proposal_id })
+                            .await
+                    }
+                    Notice::Event(event) => {
+                        if self.abilities().shows_progress {
+                            progress.show(&event);
+                        }
+                        self.client.send_notification::<RunEvent>(event).await;
+                    }
+                }
+            }
+        }
+    }
+
+    async fn ask_with_message(&self, question: ApproveParams) -> Option<Decision> {
+        let actions = CHOICES.map(|(title, _)| lsp::MessageActionItem {
+            title: title.to_owned(),
+            properties: Default::default(),
+        });
+        let message = format!("Cascade: {}\n{}", question.title, question.detail);
+        let chosen = self
+            .client
+            .show_message_request(lsp::MessageType::Warning, message, Some(actions.into()))
+            .await
+            .ok()??;
+        CHOICES.iter().find(|(title, _)| *title == chosen.title).map(|(_, decision)| *decision)
+    }
+}
+
+impl Person for Peer {
+    fn approve(&self, question: ApproveParams) -> BoxFuture<'_, Decision> {
+        async move {
+            let decision = match self.abilities().approves {
+                true => self
+                    .client
+                    .send_request::<Approve>(question)
+                    .await
+                    .ok()
+                    .map(|result| result.decision),
+                false => self.ask_with_message(question).await,
+            };
+            decision.unwrap_or(Decision::Deny)
+        }
+        .boxed()
+    }
+}
+
+impl Editor for Peer {
+    fn apply_edit(&self, edit: lsp::WorkspaceEdit) -> BoxFuture<'_, lsp::ApplyWorkspaceEditResult> {
+        let params = lsp::ApplyWorkspaceEditParams {
+            label: Some("Cascade".to_owned()),
+            edit,
+            metadata: None,
+        };
+        let refused = |error: tower_lsp_server::jsonrpc::Error| lsp::ApplyWorkspaceEditResult {
+            failure_reason: Some(error.message.into()),
+            ..Default::default()
+        };
+        self.client
+            .send_request::<lsp::ApplyWorkspaceEditRequest>(params)
+            .map(move |answer| answer.unwrap_or_else(refused))
+            .boxed()
+    }
+}
+
+enum Approve {}
+
+impl lsp::Request for Approve {
+    type Params = ApproveParams;
+    type Result = ApproveResult;
+    const METHOD: lsp::LspRequestMethod<'static> = lsp::LspRequestMethod::Custom(method::APPROVE);
+    const MESSAGE_DIRECTION: lsp::MessageDirection = lsp::MessageDirection::ServerToClient;
+}
+
+enum RunEvent {}
+
+impl lsp::Notification for RunEvent {
+    type Params = Event;
+    const METHOD: lsp::LspNotificationMethod<'static> =
+        lsp::LspNotificationMethod::Custom(method::EVENT);
+    const MESSAGE_DIRECTION: lsp::MessageDirection = lsp::MessageDirection::ServerToClient;
+}
+
+enum ProposalChanged {}
+
+impl lsp::Notification for ProposalChanged {
+    type Params = ProposalRef;
+    const METHOD: lsp::LspNotificationMethod<'static> =
+        lsp::LspNotificationMethod::Custom(method::PROPOSAL_CHANGED);
+    const MESSAGE_DIRECTION: lsp::MessageDirection = lsp::MessageDirection::ServerToClient;
+}

@@ -1,0 +1,59 @@
+//! LSP's framing, read so that no input ends the session or takes unbounded memory.
+
+use std::io::{self, BufRead, Read};
+
+pub(crate) const MAX_FRAME_BYTES: u64 = 256 * 1024 * 1024;
+
+/// Of a longer line only the end is kept, which is where the next header would be.
+const LINE_BYTES: u64 = 4096;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum FrameError {
+    #[error("a frame has no valid Content-Length header, and was skipped")]
+    NoLength,
+    #[error("a frame of {0} bytes is over the limit of {limit} MiB, and was skipped", limit = MAX_FRAME_BYTES >> 20)]
+    TooLarge(u64),
+}
+
+/// The next frame's body, or `None` at the end of the input.
+///
+/// After a bad frame, its body is passed over as if it were a header that nobody knows. Reading is
+/// back in step at the next `Content-Length`, which JSON cannot have at the end of a line.
+pub(crate) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, FrameError>>> {
+    let (mut length, mut has_header) = (None, false);
+    loop {
+        let Some(line) = read_line(input)? else { return Ok(None) };
+        if let Some((_, value)) = line.rsplit_once("content-length:") {
+            length = value.trim().parse::<u64>().ok();
+        }
+        if line.trim().is_empty() && has_header {
+            break;
+        }
+        has_header |= !line.trim().is_empty();
+    }
+    Ok(Some(match length {
+        None => Err(FrameError::NoLength),
+        Some(length) if length > MAX_FRAME_BYTES => Err(FrameError::TooLarge(length)),
+        Some(length) => {
+            let mut body = Vec::with_capacity(length.min(1 << 20) as usize);
+            input.take(length).read_to_end(&mut body)?;
+            Ok(body)
+        }
+    }))
+}
+
+/// In lower case.
+fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
+    let mut line = Vec::new();
+    while !line.ends_with(b"\n") {
+        line.drain(..line.len().saturating_sub(LINE_BYTES as usize));
+        if input.take(LINE_BYTES).read_until(b'\n', &mut line)? == 0 {
+            return Ok(None);
+        }
+    }
+    Ok(Some(String::from_utf8_lossy(&line).to_ascii_lowercase()))
+}
+
+pub(crate) fn wrap(body: &str) -> String {
+    format!("Content-Length: {}\r\n\r\n{body}", body.len())
+}

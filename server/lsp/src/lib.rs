@@ -1,0 +1,41 @@
+//! The language-server front end: LSP and the `cascade/*` methods, on stdio.
+
+mod client;
+mod frames;
+mod progress;
+mod server;
+mod transport;
+
+use std::sync::Arc;
+
+use cascade_engine::{Engine, Home};
+use cascade_protocol::method;
+use tower_lsp_server::LspService;
+
+use client::Peer;
+use server::Server;
+
+/// Serves one editor. True if the session ended as LSP prescribes, with `shutdown`.
+pub async fn serve(home: Home) -> bool {
+    let (service, socket) = LspService::build(|client| {
+        let peer = Arc::new(Peer::new(client));
+        Server::new(Engine::new(home, peer.clone(), Some(peer.clone())), peer)
+    })
+    .custom_method(method::RUN, Server::run)
+    .custom_method(method::CANCEL, Server::cancel)
+    .custom_method(method::ROLLBACK, Server::rollback)
+    .custom_method(method::PROPOSAL_GET, Server::get)
+    .custom_method(method::PROPOSAL_APPLY, Server::apply)
+    .custom_method(method::PROPOSAL_REJECT, Server::reject)
+    .custom_method(method::PROPOSAL_EDIT, Server::edit)
+    .custom_method(method::PROPOSAL_REDO, Server::redo)
+    .custom_method(method::PROPOSAL_UNDO, Server::undo)
+    .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
+    .finish();
+
+    let server = service.inner().clone();
+    tokio::spawn(server.peer.clone().forward(server.engine.clone()));
+    transport::serve(service, socket).await;
+    server.engine.shut_down().await;
+    server.was_shut_down()
+}

@@ -1,0 +1,131 @@
+//! The message loop, in place of the library's, where a few slow requests hold up `didChange` and
+//! one bad frame ends the session.
+//!
+//! Each message is started in the order that it came. Notifications never wait, so they are done by
+//! then; a request that has to wait goes on beside the others.
+
+use std::collections::VecDeque;
+use std::io::Write;
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tower::Service;
+use tower_lsp_server::jsonrpc::{Error, ErrorCode, Id, Request, Response};
+use tower_lsp_server::{ClientSocket, LspService};
+
+use crate::frames;
+use crate::server::Server;
+
+const QUEUE: usize = 64;
+const MAX_RUNNING: usize = 1024;
+
+enum Incoming {
+    Request(Request),
+    Response(Response),
+    /// With the answer that it gets.
+    Malformed(Response),
+}
+
+pub(crate) async fn serve(mut service: LspService<Server>, socket: ClientSocket) {
+    let (mut to_client, mut from_client) = socket.split();
+    let (incoming_sender, mut incoming) = mpsc::channel(QUEUE);
+    let (output, outgoing) = mpsc::channel(QUEUE);
+    std::thread::spawn(move || read_stdin(&incoming_sender));
+    let writer = tokio::task::spawn_blocking(move || write_stdout(outgoing));
+
+    // Reading goes on while the editor is not, or each could wait for the other for ever.
+    let mut backlog = VecDeque::new();
+    let mut running = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            message = incoming.recv() => match message {
+                None => break,
+                Some(Incoming::Malformed(response)) => backlog.push_back(encode(&response)),
+                Some(Incoming::Response(response)) => drop(from_client.send(response).await),
+                Some(Incoming::Request(request)) if request.method() == "exit" => break,
+                Some(Incoming::Request(request)) => match request.id().filter(|_| running.len() >= MAX_RUNNING) {
+                    Some(id) => backlog.push_back(encode(&failure(id.clone(), ErrorCode::InternalError, "too many requests are open"))),
+                    None => {
+                        let mut call = service.call(request);
+                        match (&mut call).now_or_never() {
+                            Some(done) => backlog.extend(done.ok().flatten().as_ref().map(encode)),
+                            None => running.push(call),
+                        }
+                    }
+                },
+            },
+            Some(done) = running.next() => backlog.extend(done.ok().flatten().as_ref().map(encode)),
+            Some(request) = to_client.next(), if backlog.is_empty() => backlog.push_back(encode(&request)),
+            room = output.reserve(), if !backlog.is_empty() => match room {
+                Ok(room) => room.send(backlog.drain(..).collect()),
+                Err(_) => break,
+            },
+        }
+    }
+    let last_words = async move {
+        let _ = output.send(backlog.into_iter().collect()).await;
+        drop(output);
+        writer.await
+    };
+    let _ = tokio::time::timeout(std::time::Duration::from_secs(1), last_words).await;
+}
+
+fn read_stdin(messages: &mpsc::Sender<Incoming>) {
+    let mut stdin = std::io::BufReader::with_capacity(64 * 1024, std::io::stdin().lock());
+    while let Ok(Some(frame)) = frames::read(&mut stdin) {
+        let message = frame.map_or_else(
+            |error| Incoming::Malformed(failure(Id::Null, ErrorCode::ParseError, error)),
+            |body| decode(&body),
+        );
+        if messages.blocking_send(message).is_err() {
+            return;
+        }
+    }
+}
+
+fn write_stdout(mut frames: mpsc::Receiver<String>) -> std::io::Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    while let Some(frames) = frames.blocking_recv() {
+        stdout.write_all(frames.as_bytes())?;
+        stdout.flush()?;
+    }
+    Ok(())
+}
+
+fn decode(body: &[u8]) -> Incoming {
+    // Neovim sends a buffer's bytes as they are. Dropping the message would lose track of its text.
+    let value: Value = match serde_json::from_str(&String::from_utf8_lossy(body)) {
+        Ok(value) => value,
+        Err(error) => {
+            return Incoming::Malformed(failure(
+                Id::Null,
+                ErrorCode::ParseError,
+                format!("a frame is not valid JSON: {error}"),
+            ));
+        }
+    };
+    let id =
+        value.get("id").and_then(|id| serde_json::from_value(id.clone()).ok()).unwrap_or_default();
+    let (message, id) = match value.get("method") {
+        Some(_) => (serde_json::from_value(value).map(Incoming::Request), id),
+        None => (serde_json::from_value(value).map(Incoming::Response), Id::Null),
+    };
+    message.unwrap_or_else(|error| {
+        Incoming::Malformed(failure(
+            id,
+            ErrorCode::InvalidRequest,
+            format!("a frame is not a JSON-RPC message: {error}"),
+        ))
+    })
+}
+
+fn encode(message: &impl Serialize) -> String {
+    serde_json::to_string(message).map(|body| frames::wrap(&body)).unwrap_or_default()
+}
+
+fn failure(id: Id, code: ErrorCode, message: impl ToString) -> Response {
+    Response::from_error(id, Error { code, message: message.to_string().into(), data: None })
+}

@@ -1,0 +1,79 @@
+//! The `delegate` tool. T1's calls start managers, and a manager's start workers.
+
+use std::sync::Arc;
+
+use cascade_agent::{Effect, Tool, ToolContext, ToolError, ToolOutput, parse_arguments};
+use cascade_models::ToolSpec;
+use cascade_protocol::Tier;
+use cascade_protocol::config::EditForm;
+use cascade_tools::object;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use serde_json::json;
+
+use super::order::Order;
+use super::{Assignment, Team};
+use crate::{brief, off_thread};
+
+pub(crate) struct Delegate {
+    team: Arc<Team>,
+    /// The tier of the agents that it starts.
+    below: Tier,
+    order: Arc<Order>,
+}
+
+impl Delegate {
+    pub(crate) fn new(team: Arc<Team>, own_tier: Tier) -> Self {
+        Self {
+            team,
+            below: if own_tier == Tier::T1 { Tier::T2 } else { Tier::T3 },
+            order: Arc::default(),
+        }
+    }
+}
+
+impl Tool for Delegate {
+    fn spec(&self, _: EditForm) -> ToolSpec {
+        let strings = json!({ "type": "array", "items": { "type": "string" } });
+        let worker = json!({ "title": "string", "task": "string", "files": strings });
+        let mut properties = worker.clone();
+        properties["after?"] = strings;
+        if self.below == Tier::T2 {
+            properties["workers?"] = json!({ "type": "array", "items": object(worker) });
+        }
+        ToolSpec {
+            name: "delegate",
+            description: "Hand a part of the work to another agent. files are shown to it at once. after lists the titles that must be done first.",
+            parameters: object(properties),
+        }
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Delegates
+    }
+
+    fn call(&self, context: Arc<ToolContext>, arguments: &str) -> BoxFuture<'static, ToolOutput> {
+        let mut assignment: Assignment = match parse_arguments(arguments) {
+            Ok(assignment) => assignment,
+            Err(error) => return ready(Err(error)).boxed(),
+        };
+        assignment.workers.take_if(|_| self.below == Tier::T3);
+        let turn = self.order.enter(&assignment.title, assignment.after.take().unwrap_or_default());
+        let (team, tier, order) = (self.team.clone(), self.below, self.order.clone());
+        async move {
+            let earlier = order.earlier_than(&turn)?;
+            let report = team.assign(&context, tier, assignment, earlier).await;
+            turn.end(report.outcome.is_ok());
+
+            let is_clean = report.is_clean();
+            let describe = move || {
+                let mut parts = vec![report.describe(context.result_bytes / 2)];
+                parts.extend(brief::files_in_full(&context, &report.conflicted_files()));
+                parts.join("\n\n")
+            };
+            let text = off_thread(&team.run, describe).await?;
+            if is_clean { Ok(text) } else { Err(ToolError(text)) }
+        }
+        .boxed()
+    }
+}

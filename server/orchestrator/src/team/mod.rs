@@ -1,0 +1,149 @@
+//! Managers and workers. Each works on a fork of its parent's draft, which is merged when it ends.
+
+mod delegate;
+mod order;
+mod report;
+
+use std::sync::Arc;
+
+use cascade_agent::{Agent, Run, Stop, ToolContext};
+use cascade_models::{Model, Roster};
+use cascade_protocol::config::Execution;
+use cascade_protocol::{AgentState, Tier};
+use futures_util::future::join_all;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+
+use crate::{brief, off_thread, roles};
+pub(crate) use delegate::Delegate;
+use report::Report;
+
+/// A plan that needs more than this has gone wrong.
+const MAX_AGENTS: usize = 500;
+
+pub(crate) struct Team {
+    run: Arc<Run>,
+    manager_model: Model,
+    worker_model: Model,
+    worker_slots: Semaphore,
+    hires_left: Semaphore,
+}
+
+#[derive(Deserialize)]
+struct Assignment {
+    title: String,
+    task: String,
+    files: Option<Vec<String>>,
+    after: Option<Vec<String>>,
+    workers: Option<Vec<Assignment>>,
+}
+
+impl Team {
+    pub(crate) async fn new(run: Arc<Run>, roster: &Roster) -> Result<Arc<Self>, Stop> {
+        let (manager_model, worker_model) =
+            (roster.model(Tier::T2).await?, roster.model(Tier::T3).await?);
+        let one_at_a_time = match run.config.t3_execution {
+            Execution::Auto => worker_model.is_local(),
+            execution => execution == Execution::Sequential,
+        };
+        let worker_slots = Semaphore::new(if one_at_a_time { 1 } else { MAX_AGENTS });
+        Ok(Arc::new(Self {
+            run,
+            manager_model,
+            worker_model,
+            worker_slots,
+            hires_left: Semaphore::new(MAX_AGENTS),
+        }))
+    }
+
+    /// Has an agent of `tier` do `assignment` once `ready` allows, and merges its work into the parent's draft.
+    async fn assign(
+        self: &Arc<Self>,
+        parent: &Arc<ToolContext>,
+        tier: Tier,
+        assignment: Assignment,
+        ready: impl Future<Output = Result<(), Stop>>,
+    ) -> Report {
+        let title = assignment.title.clone();
+        if self.hires_left.forget_permits(1) == 0 {
+            return Report::unstarted(
+                title,
+                Stop::Failed(format!("a run can have {MAX_AGENTS} agents. Do the rest yourself.")),
+            );
+        }
+        let (role, model) = match tier {
+            Tier::T3 => (roles::worker(title.clone()), &self.worker_model),
+            _ => (roles::manager(self.clone(), title.clone()), &self.manager_model),
+        };
+        let mut fork = parent.draft.fork();
+        let mut agent = Agent::new(
+            self.run.clone(),
+            role,
+            model.clone(),
+            fork.draft.clone(),
+            Some(parent.agent_id.clone()),
+        );
+        agent.report(AgentState::Waiting);
+
+        let mut slot = None;
+        let work = async {
+            let turn = async {
+                ready.await?;
+                Ok::<_, Stop>(if tier == Tier::T3 {
+                    self.worker_slots.acquire().await.ok()
+                } else {
+                    None
+                })
+            };
+            slot = self.run.cancel.run_until_cancelled(turn).await.ok_or(Stop::Cancelled)??;
+            // An agent that had to wait starts from what the others have done meanwhile.
+            parent.draft.restart(&mut fork);
+            agent.report(AgentState::Running);
+            self.work(&mut agent, assignment).await
+        };
+        let outcome = work.await;
+        agent.conclude(&outcome);
+        let draft = parent.draft.clone();
+        Report { title, outcome, merged: cascade_agent::blocking(move || draft.merge(&fork)).await }
+    }
+
+    /// A manager whose workers are named calls its model only if one of them fails or conflicts.
+    async fn work(
+        self: &Arc<Self>,
+        agent: &mut Agent,
+        assignment: Assignment,
+    ) -> Result<String, Stop> {
+        let Assignment { mut task, files, workers, .. } = assignment;
+        let context = agent.context().clone();
+        let start = |worker| {
+            Box::pin(self.assign(
+                &context,
+                Tier::T3,
+                Assignment { workers: None, ..worker },
+                async { Ok(()) },
+            ))
+        };
+        let reports = join_all(workers.into_iter().flatten().map(start)).await;
+        if !reports.is_empty() && reports.iter().all(Report::is_clean) {
+            return Ok(reports.iter().map(Report::headline).collect::<Vec<_>>().join("\n"));
+        }
+
+        let brief = move || {
+            let mut files = files.unwrap_or_default();
+            if !reports.is_empty() {
+                files.splice(..0, reports.iter().flat_map(Report::conflicted_files));
+                let told: Vec<_> = reports
+                    .iter()
+                    .map(|report| report.describe(context.result_bytes / reports.len()))
+                    .collect();
+                task += &format!(
+                    "\n\nYour workers have been at this, and not all went well. Put it right.\n\n{}",
+                    told.join("\n\n")
+                );
+            }
+            brief::for_task(&context, &task, &files)
+        };
+        let brief = off_thread(&self.run, brief).await?;
+        Ok(agent.work(brief).await?.text)
+    }
+}

@@ -1,0 +1,86 @@
+//! The order among one agent's delegations, as their `after` lists give it.
+
+use std::collections::{HashMap, HashSet};
+
+use cascade_agent::Stop;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+/// By title. A title that is used again means the newer delegation.
+#[derive(Default)]
+pub(super) struct Order(Mutex<HashMap<String, Delegation>>);
+
+struct Delegation {
+    after: Vec<String>,
+    /// `None` until it ends.
+    succeeded: watch::Receiver<Option<bool>>,
+}
+
+/// Dropping it without [`end`](Self::end) counts as failing.
+pub(super) struct Turn {
+    title: String,
+    after: Vec<String>,
+    succeeded: watch::Sender<Option<bool>>,
+}
+
+impl Turn {
+    pub(super) fn end(self, succeeded: bool) {
+        self.succeeded.send_replace(Some(succeeded));
+    }
+}
+
+impl Order {
+    pub(super) fn enter(&self, title: &str, after: Vec<String>) -> Turn {
+        let (sender, succeeded) = watch::channel(None);
+        self.0.lock().insert(title.to_owned(), Delegation { after: after.clone(), succeeded });
+        Turn { title: title.to_owned(), after, succeeded: sender }
+    }
+
+    /// Checks `turn`'s list, once all the calls of its reply have entered, and gives the wait for it.
+    pub(super) fn earlier_than(
+        &self,
+        turn: &Turn,
+    ) -> Result<impl Future<Output = Result<(), Stop>> + use<>, String> {
+        let known = self.0.lock();
+        let (mut to_visit, mut visited) = (Vec::from_iter(&turn.after), HashSet::new());
+        while let Some(title) = to_visit.pop() {
+            if *title == turn.title {
+                return Err(format!(
+                    "\"{title}\" did not start: its `after` leads back to itself. Break the cycle."
+                ));
+            }
+            let waiting = known
+                .get(title)
+                .filter(|other| other.succeeded.borrow().is_none() && visited.insert(title));
+            to_visit.extend(waiting.into_iter().flat_map(|other| &other.after));
+        }
+
+        let unknown = |title| {
+            format!(
+                "\"{}\" did not start: its `after` names \"{title}\", which is no title of yours.",
+                turn.title
+            )
+        };
+        let find = |title: &String| {
+            known
+                .get(title)
+                .map(|other| (title.clone(), other.succeeded.clone()))
+                .ok_or_else(|| unknown(title.clone()))
+        };
+        let earlier: Vec<_> = turn.after.iter().map(find).collect::<Result<_, _>>()?;
+        Ok(async move {
+            for (title, mut succeeded) in earlier {
+                if !succeeded
+                    .wait_for(Option::is_some)
+                    .await
+                    .is_ok_and(|succeeded| *succeeded == Some(true))
+                {
+                    return Err(Stop::Failed(format!(
+                        "it did not start, because \"{title}\" failed."
+                    )));
+                }
+            }
+            Ok(())
+        })
+    }
+}

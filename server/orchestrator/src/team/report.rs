@@ -1,0 +1,89 @@
+//! What an agent is told about one that worked for it.
+
+use cascade_agent::Stop;
+use cascade_text::{Rope, diff, fence, lines};
+use cascade_workspace::{FileConflict, FileVersion, Merged, WorkspacePath};
+
+const SUMMARY_BYTES: usize = 4000;
+
+pub(super) struct Report {
+    pub title: String,
+    pub outcome: Result<String, Stop>,
+    pub merged: Merged,
+}
+
+impl Report {
+    pub(super) fn unstarted(title: String, why: Stop) -> Self {
+        Self { title, outcome: Err(why), merged: Merged::default() }
+    }
+
+    pub(super) fn is_clean(&self) -> bool {
+        self.outcome.is_ok() && self.merged.conflicts.is_empty()
+    }
+
+    pub(super) fn conflicted_files(&self) -> Vec<String> {
+        self.merged.conflicts.iter().map(|(path, _)| path.to_string()).collect()
+    }
+
+    pub(super) fn headline(&self) -> String {
+        match &self.outcome {
+            Ok(summary) => {
+                format!("\"{}\" is done: {}", self.title, lines::clip(summary, SUMMARY_BYTES))
+            }
+            Err(why) => format!("\"{}\" failed: {why}", self.title),
+        }
+    }
+
+    /// The outcome, the conflicts, and as much of the diff as fits in `limit`.
+    pub(super) fn describe(&self, limit: usize) -> String {
+        let mut parts = vec![self.headline()];
+        parts.extend(
+            self.merged
+                .conflicts
+                .iter()
+                .map(|(path, conflict)| self.describe_conflict(path, conflict)),
+        );
+        let diff: String = self.merged.changed.iter().map(describe_change).collect();
+        parts.push(match diff.len() {
+            0 => "It changed no file.".to_owned(),
+            length if length <= limit => fence::wrap("diff", &diff),
+            _ => format!(
+                "{}\n[The diff is cut. Read the files for the rest.]",
+                fence::wrap("diff", lines::clip(&diff, limit))
+            ),
+        });
+        parts.join("\n")
+    }
+
+    fn describe_conflict(&self, path: &WorkspacePath, conflict: &FileConflict) -> String {
+        let title = &self.title;
+        match conflict {
+            FileConflict::Deleted => format!(
+                "CONFLICT in {path}: of \"{title}\" and another agent, one removed it and one changed it. It was kept."
+            ),
+            FileConflict::Lines(conflict) => {
+                let [base, ours, theirs] = [&conflict.base, &conflict.ours, &conflict.theirs]
+                    .map(|text| fence::wrap("", text));
+                format!(
+                    "CONFLICT in {path} at line {}. Both started from:\n{base}\nThe file now has another agent's version:\n{ours}\n\
+                     \"{title}\" wanted this, which is not in the file. Edit the file so that it does both:\n{theirs}",
+                    conflict.lines.start + 1
+                )
+            }
+        }
+    }
+}
+
+fn describe_change(FileVersion { path, base, text, .. }: &FileVersion) -> String {
+    match (base, text) {
+        _ if base == text => String::new(),
+        (_, None) => format!("--- {path} was removed\n"),
+        (base, Some(text)) => format!(
+            "+++ {path}\n{}",
+            diff::unified(
+                &base.as_ref().map(Rope::to_string).unwrap_or_default(),
+                &text.to_string()
+            )
+        ),
+    }
+}

@@ -1,0 +1,152 @@
+//! A run on the screen: progress on stderr; the answer and the diff on stdout.
+
+use std::collections::HashMap;
+use std::io::{IsTerminal, Write};
+
+use anstyle::Style;
+use cascade_protocol::{
+    AgentId, AgentState, AgentStatus, Event, EventKind, Finished, RunStatus, SessionId, ToolState,
+};
+
+use crate::text::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, say_styled};
+
+pub(crate) struct Display {
+    json: bool,
+    /// A person is reading stdout, so it is streamed and coloured. A program gets the exact bytes.
+    is_watched: bool,
+    agents: HashMap<AgentId, (usize, String)>,
+    /// What the top agent has streamed since anything else was shown.
+    streamed: String,
+    last_streamed: String,
+}
+
+impl Display {
+    pub(crate) fn new(json: bool) -> Self {
+        Self {
+            json,
+            is_watched: std::io::stdout().is_terminal(),
+            agents: HashMap::new(),
+            streamed: String::new(),
+            last_streamed: String::new(),
+        }
+    }
+
+    pub(crate) fn show(&mut self, event: &Event) {
+        if self.json {
+            let line = serde_json::to_string(event).unwrap_or_default();
+            return print(&if self.is_watched { text::plain(&line) + "\n" } else { line + "\n" });
+        }
+        match &event.kind {
+            EventKind::Text { agent_id, text }
+                if self.is_watched
+                    && self.agents.get(agent_id).is_some_and(|(depth, _)| *depth == 0) =>
+            {
+                print(&text::plain(text));
+                self.streamed.push_str(text);
+            }
+            EventKind::Agent(agent) => self.show_agent(agent),
+            EventKind::Tool(tool) => {
+                let (depth, title) = self.agents.get(&tool.agent_id).cloned().unwrap_or_default();
+                let who = if depth == 0 { String::new() } else { format!("{title}: ") };
+                match (tool.state, &tool.error) {
+                    (ToolState::Running, _) if tool.name != "finish" => self.line(
+                        depth + 1,
+                        DIM,
+                        format!("{who}{} {}", tool.name, tool.subject).trim_end(),
+                    ),
+                    (_, Some(error)) => self.line(
+                        depth + 1,
+                        YELLOW,
+                        &format!("{who}{}", error.lines().next().unwrap_or_default()),
+                    ),
+                    _ => {}
+                }
+            }
+            EventKind::Warning { message } => self.line(0, YELLOW, &format!("warning: {message}")),
+            _ => {}
+        }
+    }
+
+    fn show_agent(&mut self, agent: &AgentStatus) {
+        let depth = agent
+            .parent_id
+            .as_ref()
+            .and_then(|parent| self.agents.get(parent))
+            .map_or(0, |(depth, _)| depth + 1);
+        self.agents.insert(agent.agent_id.clone(), (depth, agent.title.clone()));
+        let name = format!("{} {}", agent.tier.to_string().to_uppercase(), agent.title);
+        match agent.state {
+            AgentState::Running => self.line(depth, CYAN, &format!("● {name} · {}", agent.model)),
+            AgentState::Done if depth > 0 => self.line(depth, GREEN, &format!("✓ {name}")),
+            AgentState::Failed if depth > 0 => self.line(depth, RED, &format!("✗ {name}")),
+            _ => {}
+        }
+    }
+
+    fn line(&mut self, depth: usize, style: Style, text: &str) {
+        self.end_stream();
+        say_styled(style, &format!("{}{text}", "  ".repeat(depth)));
+    }
+
+    fn end_stream(&mut self) {
+        if !self.streamed.is_empty() {
+            print(if self.streamed.ends_with('\n') { "" } else { "\n" });
+            self.last_streamed = std::mem::take(&mut self.streamed);
+        }
+    }
+
+    pub(crate) fn conclude(&mut self, finished: &Finished, diff: &str, session: &SessionId) {
+        self.end_stream();
+        let answer = finished.answer.trim_end();
+        if !self.json && !answer.is_empty() && !self.last_streamed.trim_end().ends_with(answer) {
+            print(&(if self.is_watched { text::plain(answer) } else { answer.to_owned() } + "\n"));
+        }
+        if !diff.is_empty() {
+            print(if answer.is_empty() { "" } else { "\n" });
+            if self.is_watched { print_coloured(diff) } else { print(diff) }
+        }
+        if let Some(error) = &finished.error {
+            text::report_error(error);
+        }
+        say_styled(DIM, &receipt(finished, session));
+    }
+}
+
+fn print(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+fn print_coloured(diff: &str) {
+    let mut is_header = false;
+    for line in text::plain(diff).lines() {
+        is_header = line.starts_with("diff --git") || (is_header && !line.starts_with("@@"));
+        let style = match line.as_bytes().first() {
+            _ if is_header => BOLD,
+            Some(b'+') => GREEN,
+            Some(b'-') => RED,
+            Some(b'@') => CYAN,
+            _ => Style::new(),
+        };
+        let _ = writeln!(anstream::stdout(), "{style}{line}{style:#}");
+    }
+}
+
+fn receipt(finished: &Finished, session: &SessionId) -> String {
+    let receipt = &finished.receipt;
+    let status = match finished.status {
+        RunStatus::Done => "Done in",
+        RunStatus::Failed => "Failed after",
+        RunStatus::Cancelled => "Cancelled after",
+    };
+    let cost =
+        finished.cost_usd.map_or_else(|| "cost unknown".to_owned(), |usd| format!("${usd:.4}"));
+    format!(
+        "{status} {:.1} s · {} · {} · {} tokens in, {} out · {cost} · session {session}",
+        receipt.elapsed_ms as f64 / 1000.0,
+        count(receipt.agents, "agent"),
+        count(receipt.calls, "call"),
+        receipt.input_tokens,
+        receipt.output_tokens,
+    )
+}

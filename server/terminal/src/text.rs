@@ -1,0 +1,43 @@
+//! Putting text on a terminal. Output that cannot be written is dropped: the reader has gone.
+
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const RED: Style = AnsiColor::Red.on_default();
+pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Shows the control characters in text from a model or a file, so that the terminal never obeys them.
+pub(crate) fn plain(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (c.is_control() && !matches!(c, '\n' | '\t')) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    }
+    shown
+}
+
+/// One line on stderr, in one write.
+pub(crate) fn say_styled(style: Style, text: &str) {
+    let _ = anstream::stderr().write_all(format!("{style}{}{style:#}\n", plain(text)).as_bytes());
+}
+
+pub(crate) fn say(text: &str) {
+    say_styled(Style::new(), text);
+}
+
+pub fn report_error(message: &str) {
+    say_styled(RED, &format!("error: {message}"));
+}
+
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,59 @@
+//! Cuts the result of a run that started on top of pending hunks.
+
+use ropey::Rope;
+
+use super::{Key, Splice, Tracker, mapping};
+
+/// What a run changed, apart from the pending hunks that it left alone.
+#[derive(Debug)]
+pub struct Revision {
+    /// Pending hunks that the run changed or took back.
+    pub withdrawn: Vec<Key>,
+    /// The text that `splices` apply to.
+    pub base: Rope,
+    pub splices: Vec<Splice>,
+}
+
+impl Tracker {
+    /// `self` is the tracker as the run found it, and `result` the run's draft. The draft began
+    /// with `pending` and `accepted` flipped; the user has since applied the latter.
+    pub fn revise(&self, pending: &[Key], accepted: &[Key], result: &Rope) -> Revision {
+        let mut kept = pending.to_vec();
+        let mut withdrawn = Vec::new();
+        let (mut draft, splices) =
+            loop {
+                let mut draft = self.clone();
+                draft.hunks.retain(|key, _| kept.contains(key) || accepted.contains(key));
+                draft.flip(kept.iter().chain(accepted).copied());
+                let splices = Splice::between(&draft.text, result);
+                let count = withdrawn.len();
+                withdrawn.extend(kept.extract_if(.., |key| {
+                    splices.iter().any(|splice| draft.is_revised(*key, splice))
+                }));
+                if withdrawn.len() == count {
+                    break (draft, splices);
+                }
+            };
+
+        // Flipping the kept hunks back carries the new ones to the text without them.
+        let first = self.hunks.keys().next_back().map_or(0, |key| key + 1);
+        for (key, splice) in (first..).zip(splices) {
+            draft.insert(key, splice);
+        }
+        draft.flip(kept);
+        let fresh = draft.hunks.split_off(&first).into_values();
+        let splices =
+            fresh.map(|hunk| Splice { lines: hunk.place.lines, text: hunk.new }).collect();
+        Revision { withdrawn, base: draft.text, splices }
+    }
+
+    fn is_revised(&self, key: Key, splice: &Splice) -> bool {
+        self.hunk(key).is_some_and(|hunk| {
+            let lines = &hunk.place.lines;
+            // Two insertions that border on each other would end up at one place, with no order.
+            let both_insert = hunk.old.is_empty() && splice.lines.is_empty();
+            let borders = splice.lines.start == lines.end || splice.lines.end == lines.start;
+            mapping::collide(lines, &splice.lines) || (both_insert && borders)
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! The editor's open documents.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cascade_text::Rope;
+use cascade_text::position::{Encoding, Position};
+use gen_lsp_types::{TextDocumentContentChangeEvent as ContentChange, Uri};
+use parking_lot::Mutex;
+
+use crate::disk::{self, DiskFile};
+use crate::path::{WorkspacePath, path_of_uri, resolve};
+use crate::{FileError, Frozen};
+
+/// No lock is held across I/O, so a keystroke never waits for the disk.
+#[derive(Default)]
+pub struct Buffers(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    encoding: Encoding,
+    /// By the path in the URI. With links, two of these can be one file.
+    open: HashMap<PathBuf, Buffer>,
+    edits: u64,
+    milestones: HashMap<Arc<Path>, Milestone>,
+}
+
+#[derive(Clone)]
+struct Buffer {
+    uri: Uri,
+    real: Arc<Path>,
+    version: i32,
+    text: Rope,
+    last_edit: u64,
+}
+
+/// The text that an edit on its way to the editor should produce. Proposals look at buffers only
+/// now and then, and would miss it if the user typed on at once.
+struct Milestone {
+    text: Rope,
+    reached: bool,
+}
+
+/// A file as the user has it at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Sight {
+    /// The buffer's, else the disk's. `None` if it is missing or must not be edited.
+    pub(crate) text: Option<Rope>,
+    /// The editor's name and version for it, if it is synced.
+    pub(crate) buffer: Option<(Uri, i32)>,
+    pub(crate) is_on_disk: bool,
+    pub(crate) is_executable: bool,
+    /// A milestone that the buffer passed since the last look.
+    pub(crate) passed: Option<Rope>,
+}
+
+impl Sight {
+    pub(crate) fn of_disk(file: Result<Option<DiskFile>, FileError>) -> Self {
+        match file {
+            Ok(Some(DiskFile { text, is_lossy, is_executable, .. })) => Self {
+                text: (!is_lossy).then_some(text),
+                is_on_disk: true,
+                is_executable,
+                ..Self::default()
+            },
+            Ok(None) => Self::default(),
+            Err(_) => Self { is_on_disk: true, ..Self::default() },
+        }
+    }
+
+    pub(crate) fn of_buffer(path: &Path, text: Rope) -> Self {
+        let metadata = path.metadata().ok();
+        let is_executable = metadata.as_ref().is_some_and(disk::is_executable);
+        Self { text: Some(text), is_on_disk: metadata.is_some(), is_executable, ..Self::default() }
+    }
+}
+
+pub fn to_position(position: gen_lsp_types::Position) -> Position {
+    Position { line: position.line as usize, column: position.character as usize }
+}
+
+impl Buffers {
+    pub fn set_encoding(&self, encoding: Encoding) {
+        self.0.lock().encoding = encoding;
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.0.lock().encoding
+    }
+
+    /// Like `change` and `close`, this returns the file that is concerned, if the URI names one.
+    pub fn open(&self, uri: Uri, version: i32, text: &str) -> Option<Arc<Path>> {
+        let path = path_of_uri(&uri)?;
+        let (real, text): (Arc<Path>, _) = (resolve(&path).into(), Rope::from(text));
+        let state = &mut *self.0.lock();
+        state.edits += 1;
+        let buffer = Buffer { uri, real: real.clone(), version, text, last_edit: state.edits };
+        buffer.note_milestone(&mut state.milestones);
+        state.open.insert(path, buffer);
+        Some(real)
+    }
+
+    pub fn change(
+        &self,
+        uri: &Uri,
+        version: i32,
+        changes: Vec<ContentChange>,
+    ) -> Option<Arc<Path>> {
+        let path = path_of_uri(uri)?;
+        let state = &mut *self.0.lock();
+        let buffer = state.open.get_mut(&path)?;
+        for change in changes {
+            match change {
+                ContentChange::TextDocumentContentChangeWholeDocument(whole) => {
+                    buffer.text = Rope::from(whole.text)
+                }
+                ContentChange::TextDocumentContentChangePartial(part) => {
+                    let ends = [part.range.start, part.range.end];
+                    let [start, end] =
+                        ends.map(|end| state.encoding.to_char(&buffer.text, to_position(end)));
+                    buffer.text.remove(start.min(end)..start.max(end));
+                    buffer.text.insert(start.min(end), &part.text);
+                }
+            }
+            buffer.note_milestone(&mut state.milestones);
+        }
+        state.edits += 1;
+        (buffer.version, buffer.last_edit) = (version, state.edits);
+        Some(buffer.real.clone())
+    }
+
+    pub fn close(&self, uri: &Uri) -> Option<Arc<Path>> {
+        let path = path_of_uri(uri)?;
+        let state = &mut *self.0.lock();
+        let real = state.open.remove(&path)?.real;
+        state.milestones.retain(|path, milestone| *path != real || milestone.reached);
+        Some(real)
+    }
+
+    /// Freezes every buffer, so that what is typed during a run never reaches its agents.
+    pub fn freeze(&self) -> Frozen {
+        let mut buffers: Vec<_> = self.0.lock().open.values().cloned().collect();
+        buffers.sort_by_key(|buffer| buffer.last_edit);
+        Frozen(buffers.into_iter().map(|buffer| (buffer.real, buffer.text)).collect())
+    }
+
+    pub fn is_open(&self, real: &Path) -> bool {
+        self.0.lock().open.values().any(|buffer| *buffer.real == *real)
+    }
+
+    pub fn look(&self, path: &WorkspacePath) -> Sight {
+        let (buffer, passed) = {
+            let state = &mut *self.0.lock();
+            let buffer = state
+                .open
+                .values()
+                .filter(|buffer| buffer.real == path.real)
+                .max_by_key(|buffer| buffer.last_edit);
+            let is_reached =
+                state.milestones.get(&path.real).is_some_and(|milestone| milestone.reached);
+            (buffer.cloned(), is_reached.then(|| state.milestones.remove(&path.real)).flatten())
+        };
+        let sight = match buffer {
+            Some(buffer) => Sight {
+                buffer: Some((buffer.uri, buffer.version)),
+                ..Sight::of_buffer(&path.real, buffer.text)
+            },
+            // A link has appeared on the way, so this is no longer the file that was checked.
+            None if *resolve(&path.real) != *path.real => {
+                Sight { is_on_disk: true, ..Sight::default() }
+            }
+            None => Sight::of_disk(disk::read(&path.real, &path.name)),
+        };
+        Sight { passed: passed.map(|milestone| milestone.text), ..sight }
+    }
+
+    pub(crate) fn watch_for(&self, path: &WorkspacePath, text: Rope) {
+        self.0.lock().milestones.insert(path.real.clone(), Milestone { text, reached: false });
+    }
+}
+
+impl Buffer {
+    fn note_milestone(&self, milestones: &mut HashMap<Arc<Path>, Milestone>) {
+        if let Some(milestone) = milestones.get_mut(&self.real) {
+            milestone.reached = milestone.reached || milestone.text == self.text;
+        }
+    }
+}

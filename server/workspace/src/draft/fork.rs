@@ -1,0 +1,102 @@
+//! Private copies of a draft for agents that work at once, and their way back.
+
+use std::sync::Arc;
+
+use cascade_text::Rope;
+use cascade_text::merge::{self, Conflict};
+use parking_lot::Mutex;
+
+use super::{Draft, Entries, Entry, FileVersion, Layer};
+use crate::WorkspacePath;
+
+pub struct Fork {
+    pub draft: Arc<Draft>,
+    start: Entries,
+}
+
+#[derive(Debug, Default)]
+pub struct Merged {
+    /// What the merge changed, each with the text before the merge as its base.
+    pub changed: Vec<FileVersion>,
+    pub conflicts: Vec<(WorkspacePath, FileConflict)>,
+}
+
+#[derive(Debug)]
+pub enum FileConflict {
+    /// The draft keeps the lines that it had.
+    Lines(Conflict),
+    /// One side deleted or moved the file and the other changed it. The changed file is kept.
+    Deleted,
+}
+
+impl Draft {
+    pub fn fork(&self) -> Fork {
+        let start = self.layer.lock().entries.clone();
+        let layer = Mutex::new(Layer { entries: start.clone(), ..Layer::default() });
+        Fork { draft: Arc::new(Draft { snapshot: self.snapshot.clone(), layer }), start }
+    }
+
+    /// Brings a fork that nobody has used yet up to date.
+    pub fn restart(&self, fork: &mut Fork) {
+        fork.start = self.layer.lock().entries.clone();
+        fork.draft.layer.lock().entries = fork.start.clone();
+    }
+
+    pub fn merge(&self, fork: &Fork) -> Merged {
+        let mut theirs = fork.draft.layer.lock().entries.clone();
+        theirs.retain(|path, entry| fork.start.get(path) != Some(entry));
+        let mut merged = Merged::default();
+        let mut layer = self.layer.lock();
+        for (path, theirs) in theirs {
+            let entry_in = |entries: &Entries| {
+                entries
+                    .get(&path)
+                    .cloned()
+                    .unwrap_or_else(|| Entry { text: self.base(&path), ..Entry::default() })
+            };
+            let (base, ours) = (entry_in(&fork.start), entry_in(&layer.entries));
+            let mut conflicts = Vec::new();
+            let text = merge_texts(base.text, ours.text.clone(), theirs.text, &mut conflicts);
+            let executable = if theirs.executable == base.executable {
+                ours.executable
+            } else {
+                theirs.executable
+            };
+            let moved_from = theirs.moved_from.or(ours.moved_from);
+
+            merged.conflicts.extend(conflicts.into_iter().map(|conflict| (path.clone(), conflict)));
+            layer.set(&path, |entry| {
+                *entry = Entry { text: text.clone(), executable, moved_from: moved_from.clone() }
+            });
+            merged.changed.push(FileVersion {
+                path,
+                moved_from,
+                base: ours.text,
+                text,
+                executable,
+            });
+        }
+        merged
+    }
+}
+
+fn merge_texts(
+    base: Option<Rope>,
+    ours: Option<Rope>,
+    theirs: Option<Rope>,
+    conflicts: &mut Vec<FileConflict>,
+) -> Option<Rope> {
+    match (ours, theirs) {
+        (ours, theirs) if ours == base || ours == theirs => theirs,
+        (ours, theirs) if theirs == base => ours,
+        (Some(ours), Some(theirs)) => {
+            let merge = merge::merge(&base.unwrap_or_default(), &ours, &theirs);
+            conflicts.extend(merge.conflicts.into_iter().map(FileConflict::Lines));
+            Some(merge.text)
+        }
+        (ours, theirs) => {
+            conflicts.push(FileConflict::Deleted);
+            ours.or(theirs)
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! What an agent sees and changes: a copy-on-write layer over the run's snapshot.
+
+mod fork;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use cascade_text::Rope;
+use parking_lot::Mutex;
+
+use crate::{FileError, Root, Snapshot, Source, WorkspacePath};
+pub use fork::{FileConflict, Fork, Merged};
+
+pub struct Draft {
+    snapshot: Arc<Snapshot>,
+    layer: Mutex<Layer>,
+}
+
+#[derive(Default)]
+struct Layer {
+    entries: Entries,
+    unlogged: BTreeSet<WorkspacePath>,
+}
+
+type Entries = BTreeMap<WorkspacePath, Entry>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Entry {
+    /// `None` is a deleted file.
+    text: Option<Rope>,
+    /// `None` leaves the mode alone.
+    executable: Option<bool>,
+    moved_from: Option<WorkspacePath>,
+}
+
+/// One file of a draft beside what the snapshot had. A missing text is a missing file.
+#[derive(Clone, Debug)]
+pub struct FileVersion {
+    pub path: WorkspacePath,
+    pub moved_from: Option<WorkspacePath>,
+    pub base: Option<Rope>,
+    pub text: Option<Rope>,
+    pub executable: Option<bool>,
+}
+
+impl Layer {
+    fn set(&mut self, path: &WorkspacePath, change: impl FnOnce(&mut Entry)) {
+        change(self.entries.entry(path.clone()).or_default());
+        self.unlogged.insert(path.clone());
+    }
+}
+
+impl Draft {
+    pub fn new(snapshot: Snapshot) -> Self {
+        Self { snapshot: Arc::new(snapshot), layer: Mutex::default() }
+    }
+
+    pub fn root(&self) -> &Arc<Root> {
+        self.snapshot.root()
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    /// `None` if there is no such file.
+    pub fn find(&self, path: &WorkspacePath) -> Result<Option<Source>, FileError> {
+        let entry = self.layer.lock().entries.get(path).cloned();
+        match entry {
+            Some(entry) => Ok(entry.text.map(|text| Source { text, is_lossy: false })),
+            None => self.snapshot.read(path),
+        }
+    }
+
+    pub fn read(&self, path: &WorkspacePath) -> Result<Source, FileError> {
+        self.find(path)?.ok_or_else(|| FileError::Missing(path.to_string()))
+    }
+
+    /// The text that an edit would start from, or why there can be no edit.
+    pub fn editable(&self, path: &WorkspacePath) -> Result<Option<Rope>, FileError> {
+        match self.find(path)? {
+            Some(source) if source.is_lossy => Err(FileError::NotUtf8(path.to_string())),
+            Some(source) => Ok(Some(source.text)),
+            None => self.require_room_for(path).map(|()| None),
+        }
+    }
+
+    /// A new file cannot lie within a file of the draft, nor be the folder of one.
+    fn require_room_for(&self, new: &WorkspacePath) -> Result<(), FileError> {
+        let layer = self.layer.lock();
+        let mut files =
+            layer.entries.iter().filter(|(_, entry)| entry.text.is_some()).map(|(path, _)| path);
+        match files
+            .find(|file| file.real.starts_with(&new.real) || new.real.starts_with(&file.real))
+        {
+            Some(file) if file.real.starts_with(&new.real) => {
+                Err(FileError::Folder(new.to_string()))
+            }
+            Some(file) => Err(FileError::Exists(file.to_string())),
+            None => Ok(()),
+        }
+    }
+
+    fn existing(&self, path: &WorkspacePath) -> Result<Rope, FileError> {
+        self.editable(path)?.ok_or_else(|| FileError::Missing(path.to_string()))
+    }
+
+    pub fn write(&self, path: &WorkspacePath, text: Rope) -> Result<(), FileError> {
+        self.write_all(vec![(path.clone(), text)])
+    }
+
+    /// All at once, so that a run that is stopped never offers half of a change.
+    pub fn write_all(&self, files: Vec<(WorkspacePath, Rope)>) -> Result<(), FileError> {
+        files.iter().try_for_each(|(path, _)| self.editable(path).map(drop))?;
+        let mut layer = self.layer.lock();
+        for (path, text) in files {
+            layer.set(&path, |entry| entry.text = Some(text));
+        }
+        Ok(())
+    }
+
+    pub fn set_executable(&self, path: &WorkspacePath, executable: bool) -> Result<(), FileError> {
+        let text = self.existing(path)?;
+        self.layer
+            .lock()
+            .set(path, |entry| (entry.text, entry.executable) = (Some(text), Some(executable)));
+        Ok(())
+    }
+
+    pub fn delete(&self, path: &WorkspacePath) -> Result<(), FileError> {
+        self.existing(path)?;
+        self.layer.lock().set(path, |entry| *entry = Entry::default());
+        Ok(())
+    }
+
+    pub fn rename(&self, from: &WorkspacePath, to: &WorkspacePath) -> Result<(), FileError> {
+        let text = self.existing(from)?;
+        if self.editable(to)?.is_some() {
+            return Err(FileError::Exists(to.to_string()));
+        }
+        let mut layer = self.layer.lock();
+        let mut moved = Entry::default();
+        layer.set(from, |entry| moved = std::mem::take(entry));
+        let moved_from = moved.moved_from.or_else(|| Some(from.clone()));
+        layer.set(to, |entry| *entry = Entry { text: Some(text), moved_from, ..moved });
+        Ok(())
+    }
+
+    /// The files that changed since the last call, for the event log.
+    pub fn take_unlogged(&self) -> Vec<FileVersion> {
+        let paths = std::mem::take(&mut self.layer.lock().unlogged);
+        let entries: Vec<_> = paths
+            .into_iter()
+            .filter_map(|path| Some((self.layer.lock().entries.get(&path)?.clone(), path)))
+            .collect();
+        entries.into_iter().map(|(entry, path)| self.version(path, entry)).collect()
+    }
+
+    /// Every file that the draft touches. A moved file is listed once, with the base that it had before.
+    pub(crate) fn versions(&self) -> Vec<FileVersion> {
+        let entries = self.layer.lock().entries.clone();
+        let mut versions: BTreeMap<_, _> = entries
+            .into_iter()
+            .map(|(path, entry)| (path.clone(), self.version(path, entry)))
+            .collect();
+        for path in versions.keys().cloned().collect::<Vec<_>>() {
+            let Some(mut version) = versions.remove(&path) else { continue };
+            // Onto a path that was taken, or from one that is taken again, a move is just edits.
+            let is_gone = |from: &WorkspacePath| {
+                versions.get(from).is_some_and(|old| old.base.is_some() && old.text.is_none())
+            };
+            version.moved_from =
+                version.moved_from.filter(|from| version.base.is_none() && is_gone(from));
+            if let Some(old) = version.moved_from.as_ref().and_then(|from| versions.remove(from)) {
+                version.base = old.base;
+            }
+            versions.insert(path, version);
+        }
+        versions.into_values().collect()
+    }
+
+    fn version(
+        &self,
+        path: WorkspacePath,
+        Entry { text, executable, moved_from }: Entry,
+    ) -> FileVersion {
+        FileVersion { base: self.base(&path), path, moved_from, text, executable }
+    }
+
+    /// Every change reads its file first, so this is already pinned and cannot fail.
+    fn base(&self, path: &WorkspacePath) -> Option<Rope> {
+        self.snapshot.read(path).ok().flatten().map(|source| source.text)
+    }
+
+    pub(crate) fn overlay(&self) -> HashMap<Arc<Path>, Option<Rope>> {
+        let mut overlay = self.snapshot.overlay();
+        overlay.extend(
+            self.layer
+                .lock()
+                .entries
+                .iter()
+                .map(|(path, entry)| (path.real.clone(), entry.text.clone())),
+        );
+        overlay
+    }
+}

@@ -1,0 +1,195 @@
+//! The way from a proposal into a run's draft, and from the draft back into hunks.
+
+use cascade_protocol::{HunkId, HunkState, RunId};
+use cascade_text::Rope;
+use cascade_text::tracker::{Key, Side, Splice, Tracker};
+
+use super::file_op::{Content, FileOp, Operation};
+use super::{Change, Entry, File, Proposal, Review};
+use crate::{Buffers, Draft, FileError, FileVersion, Sight, WorkspacePath};
+
+/// The hunks that a run's draft began with, and the proposal as it stood then.
+pub struct Carried {
+    start: Proposal,
+    keys: Vec<Key>,
+}
+
+impl Proposal {
+    /// Puts the hunks that the text does not show yet into `draft`, for a follow-up to build on.
+    pub fn carry_into(&self, draft: &Draft) -> Result<Carried, FileError> {
+        let mut start = self.clone();
+        start.follow(&|path| draft.snapshot().look(path), &|_| true);
+        let is_coming = |key: &Key| {
+            matches!(start.state(*key), HunkState::Pending | HunkState::Unconfirmed)
+                && start.standing(*key) == (Side::Old, true)
+        };
+        let keys: Vec<_> = start.entries.keys().copied().filter(is_coming).collect();
+        start.plan(&keys).write_into(draft)?;
+        Ok(Carried { start, keys })
+    }
+
+    /// Cuts what a run did to `draft` into hunks. Carried hunks that it left alone keep their ids.
+    /// True if there are new hunks.
+    pub fn revise(
+        &mut self,
+        carried: &Carried,
+        draft: &Draft,
+        run_id: &RunId,
+        buffers: &Buffers,
+    ) -> bool {
+        let first_new = self.next_key;
+        let (accepted, pending): (Vec<Key>, Vec<Key>) = carried.keys.iter().partition(|key| {
+            matches!(self.state(**key), HunkState::Applied | HunkState::Unconfirmed)
+        });
+        let mut revision = Revising {
+            proposal: self,
+            start: &carried.start,
+            run_id,
+            accepted,
+            pending,
+            kept: Vec::new(),
+        };
+        for version in draft.versions() {
+            let was_executable = draft
+                .snapshot()
+                .look(version.moved_from.as_ref().unwrap_or(&version.path))
+                .is_executable;
+            revision.cut(version, was_executable);
+        }
+        let Revising { pending, kept, .. } = revision;
+        for key in pending.into_iter().filter(|key| !kept.contains(key)) {
+            self.withdraw(key);
+        }
+        self.refresh(buffers, &|_| true);
+        self.next_key > first_new
+    }
+
+    fn file_at(&self, path: &WorkspacePath) -> Option<usize> {
+        self.files.iter().position(|file| file.path == *path)
+    }
+}
+
+struct Revising<'a> {
+    proposal: &'a mut Proposal,
+    start: &'a Proposal,
+    run_id: &'a RunId,
+    /// Carried hunks that the user applied while the run went on.
+    accepted: Vec<Key>,
+    /// The other carried hunks, and those of them that the draft still has.
+    pending: Vec<Key>,
+    kept: Vec<Key>,
+}
+
+impl Revising<'_> {
+    fn cut(&mut self, version: FileVersion, was_executable: bool) {
+        let FileVersion { path, moved_from, mut base, text, executable } = version;
+        let origin = moved_from.as_ref().unwrap_or(&path);
+        let file =
+            self.start.file_at(origin).or_else(|| self.proposal.file_at(origin)).unwrap_or_else(
+                || {
+                    let tracker = Tracker::new(base.clone().unwrap_or_default());
+                    self.proposal.files.push(File {
+                        path: origin.clone(),
+                        sight: Sight::default(),
+                        tracker,
+                    });
+                    self.proposal.files.len() - 1
+                },
+            );
+        // A new file that was accepted meanwhile is now edited like any other.
+        if let Some(created) = self.accepted.iter().find_map(|key| self.created_by(*key, file)) {
+            base = Some(created.clone());
+        }
+
+        match (base, text) {
+            (None, None) => {}
+            (None, Some(text)) => self.offer(
+                file,
+                Operation::Create(Content { text, executable: executable == Some(true) }),
+            ),
+            (Some(text), None) => {
+                self.offer(file, Operation::Delete(Content { text, executable: was_executable }))
+            }
+            (Some(base), Some(text)) => {
+                let from = self.proposal.files[file].path.clone();
+                if from != path {
+                    self.offer(file, Operation::Rename { from, to: path });
+                }
+                if let Some(executable) =
+                    executable.filter(|executable| cfg!(unix) && *executable != was_executable)
+                {
+                    self.offer(file, Operation::Mode { executable });
+                }
+                self.cut_lines(file, base, &text);
+            }
+        }
+    }
+
+    fn created_by(&self, key: Key, file: usize) -> Option<&Rope> {
+        match self.start.entries.get(&key).filter(|entry| entry.review.file == file)?.change {
+            Change::File(FileOp { operation: Operation::Create(ref content), .. }) => {
+                Some(&content.text)
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds a hunk for `operation`, unless a carried one says the same.
+    fn offer(&mut self, file: usize, operation: Operation) {
+        let is_same = |key: &&Key| {
+            let entry = &self.start.entries[*key];
+            entry.review.file == file
+                && matches!(&entry.change, Change::File(op) if op.operation == operation)
+        };
+        match self.pending.iter().chain(&self.accepted).find(is_same) {
+            Some(key) => self.kept.push(*key),
+            None => drop(self.add(file, Change::File(FileOp::new(operation)))),
+        }
+    }
+
+    fn cut_lines(&mut self, file: usize, base: Rope, text: &Rope) {
+        let tracker = self.start.files.get(file).map(|file| &file.tracker);
+        let in_file = |keys: &[Key]| -> Vec<Key> {
+            keys.iter()
+                .copied()
+                .filter(|key| tracker.is_some_and(|tracker| tracker.hunk(*key).is_some()))
+                .collect()
+        };
+        let (pending, accepted) = (in_file(&self.pending), in_file(&self.accepted));
+        let (base, splices) = match tracker.filter(|_| pending.len() + accepted.len() > 0) {
+            Some(tracker) => {
+                let revision = tracker.revise(&pending, &accepted, text);
+                self.kept.extend(pending.iter().filter(|key| !revision.withdrawn.contains(key)));
+                (revision.base, revision.splices)
+            }
+            None => (base.clone(), Splice::between(&base, text)),
+        };
+
+        let mut fresh = Tracker::new(base.clone());
+        for splice in splices {
+            fresh.insert(
+                self.add(file, Change::Lines { base: base.clone(), splice: splice.clone() }),
+                splice,
+            );
+        }
+        self.proposal.files[file].tracker.absorb(fresh);
+    }
+
+    fn add(&mut self, file: usize, change: Change) -> Key {
+        let review = Review {
+            id: HunkId::random(),
+            run_id: self.run_id.clone(),
+            file,
+            dismissed: false,
+            was_applied: false,
+            unconfirmed_from: None,
+            edited_by_user: false,
+            note: None,
+            told: None,
+        };
+        let key = self.proposal.next_key;
+        self.proposal.next_key += 1;
+        self.proposal.entries.insert(key, Entry { review, change });
+        key
+    }
+}

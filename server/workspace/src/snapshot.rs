@@ -1,0 +1,78 @@
+//! The workspace as a run found it.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use cascade_text::Rope;
+use parking_lot::Mutex;
+
+use crate::disk::{self, DiskFile};
+use crate::{FileError, Root, Sight, WorkspacePath};
+
+pub struct Snapshot {
+    root: Arc<Root>,
+    buffers: HashMap<Arc<Path>, Rope>,
+    /// A file on disk stays as it was first read, whatever a pull or a formatter does meanwhile.
+    pinned: Mutex<HashMap<Arc<Path>, Option<DiskFile>>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub text: Rope,
+    /// It is not UTF-8, so some characters are shown wrong and it cannot be edited.
+    pub is_lossy: bool,
+}
+
+/// The text of every open buffer at one moment.
+pub struct Frozen(pub(crate) HashMap<Arc<Path>, Rope>);
+
+impl Frozen {
+    pub fn over(self, root: Arc<Root>) -> Snapshot {
+        Snapshot { root, buffers: self.0, pinned: Mutex::default() }
+    }
+}
+
+impl Snapshot {
+    pub fn root(&self) -> &Arc<Root> {
+        &self.root
+    }
+
+    /// The open buffers, some of which may be closed to agents.
+    pub fn open_files(&self) -> impl Iterator<Item = &Path> {
+        self.buffers.keys().map(AsRef::as_ref)
+    }
+
+    pub fn read(&self, path: &WorkspacePath) -> Result<Option<Source>, FileError> {
+        if let Some(text) = self.buffers.get(&path.real) {
+            return Ok(Some(Source { text: text.clone(), is_lossy: false }));
+        }
+        Ok(self.pin(path)?.map(|file| Source { text: file.text, is_lossy: file.is_lossy }))
+    }
+
+    pub(crate) fn look(&self, path: &WorkspacePath) -> Sight {
+        match self.buffers.get(&path.real) {
+            Some(text) => Sight::of_buffer(&path.real, text.clone()),
+            None => Sight::of_disk(self.pin(path)),
+        }
+    }
+
+    fn pin(&self, path: &WorkspacePath) -> Result<Option<DiskFile>, FileError> {
+        if let Some(pinned) = self.pinned.lock().get(&path.real) {
+            return Ok(pinned.clone());
+        }
+        let file = disk::read(&path.real, &path.name)?;
+        Ok(self.pinned.lock().entry(path.real.clone()).or_insert(file).clone())
+    }
+
+    /// The files that the disk does not speak for. `None` is a file that is missing.
+    pub(crate) fn overlay(&self) -> HashMap<Arc<Path>, Option<Rope>> {
+        let pinned = self.pinned.lock();
+        let pinned = pinned
+            .iter()
+            .map(|(path, file)| (path.clone(), file.as_ref().map(|file| file.text.clone())));
+        pinned
+            .chain(self.buffers.iter().map(|(path, text)| (path.clone(), Some(text.clone()))))
+            .collect()
+    }
+}
