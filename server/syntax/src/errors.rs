@@ -4,6 +4,8 @@ use std::fmt;
 
 use crate::Parsed;
 
+const SHORT_LINES: usize = 5;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct SyntaxError {
     /// Counted from 1, as is `column`.
@@ -24,8 +26,12 @@ impl Parsed<'_> {
         self.walk(|node| {
             let mut cursor = node.walk();
             // A missing token that the grammar hides shows only as a mark on its parent.
-            let is_cause =
+            let is_innermost =
                 node.has_error() && !node.children(&mut cursor).any(|child| child.has_error());
+            // The parser often stumbles a little after the mistake, so a short error is told from its start.
+            let is_short = node.is_error()
+                && node.end_position().row - node.start_position().row < SHORT_LINES;
+            let is_cause = is_innermost || is_short;
             if is_cause {
                 let problem = if node.is_missing() {
                     format!("`{}` is missing", node.kind())
@@ -35,7 +41,7 @@ impl Parsed<'_> {
                 let start = node.start_position();
                 errors.push(SyntaxError { line: start.row + 1, column: start.column + 1, problem });
             }
-            node.has_error()
+            node.has_error() && !is_cause
         });
         errors
     }

@@ -1,0 +1,122 @@
+//! A folder of files, a scratch home, and the binary pointed at both.
+
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::model::ToolCall;
+use super::{Model, Value, json};
+
+pub(crate) struct Project {
+    scratch: TempDir,
+    pub model: Model,
+}
+
+pub(crate) struct Output {
+    pub ok: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub(crate) fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        Self {
+            ok: output.status.success(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
+impl Project {
+    pub(crate) fn new(files: &[(&str, &str)]) -> Self {
+        let project = Self { scratch: tempfile::tempdir().unwrap(), model: Model::start() };
+        std::fs::create_dir(project.path("")).unwrap();
+        files.iter().for_each(|(name, text)| project.write(name, text));
+        project.configure(json!({}));
+        project
+    }
+
+    /// The usual config, with these keys in place of its own.
+    pub(crate) fn configure(&self, keys: Value) {
+        let mut config = json!({
+            "providers": [{ "type": "openai-compatible", "baseUrl": format!("{}/v1", self.model.url), "apiKey": "sk-test-0123456789" }],
+            "models": { "t1": "big", "t2": "mid", "t3": "small" },
+        });
+        config.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        self.write("../home/cascade/config.json", config.to_string());
+    }
+
+    /// `../` leaves the workspace, but not the scratch folder.
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        let scratch = self.scratch.path().canonicalize().unwrap();
+        name.strip_prefix("../")
+            .map_or_else(|| scratch.join("my work").join(name), |outside| scratch.join(outside))
+    }
+
+    pub(crate) fn uri(&self, name: &str) -> String {
+        url::Url::from_file_path(self.path(name)).unwrap().into()
+    }
+
+    pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cascade"));
+        command.args(arguments).current_dir(self.path("")).env_clear();
+        command
+            .env("HOME", self.path("../home"))
+            .env("CASCADE_HOME", self.path("../home/cascade"))
+            .env("OLLAMA_HOST", &self.model.url);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub(crate) fn spawn(&self, arguments: &[&str]) -> Child {
+        self.command(arguments).spawn().unwrap()
+    }
+
+    /// For a command that calls no model.
+    pub(crate) fn output(&self, arguments: &[&str]) -> Output {
+        Output::of(self.spawn(arguments))
+    }
+
+    /// Runs the binary with a model that makes these calls and then finishes.
+    pub(crate) fn play(&self, arguments: &[&str], calls: &[ToolCall]) -> Output {
+        let child = self.spawn(arguments);
+        self.model.next().calls(&[calls, &[super::finish()]].concat());
+        Output::of(child)
+    }
+
+    /// What each call, in a reply of its own, gives the model. What they change is written to the disk.
+    pub(crate) fn results_of(&self, prompt: &str, calls: &[ToolCall]) -> Vec<String> {
+        let child = self.spawn(&["run", "--apply", prompt]);
+        let (mut request, mut results) = (self.model.next(), Vec::new());
+        for call in calls {
+            request.calls(std::slice::from_ref(call));
+            request = self.model.next();
+            results.extend(request.results());
+        }
+        request.say("Done.");
+        let output = Output::of(child);
+        assert!(output.ok, "{}", output.stderr);
+        results
+    }
+
+    /// The first message that `prompt` leads to, and what the user was told.
+    pub(crate) fn brief(&self, prompt: &str) -> (String, String) {
+        let child = self.spawn(&["run", prompt]);
+        let call = self.model.next();
+        let task = call.task().to_owned();
+        call.say("Done.");
+        (task, Output::of(child).stderr)
+    }
+}
