@@ -119,7 +119,7 @@ fn with_no_provider_the_error_says_how_to_add_one() {
 #[test]
 fn a_failing_provider_gives_the_cause_and_the_fix_but_never_the_key() {
     let project = Project::new(&[]);
-    let failures: [(fn(Call), &str); 5] = [
+    let failures: [(fn(Call), _); 5] = [
         (
             |call| call.respond(401, r#"{"error": {"message": "Bad key sk-test-0123456789"}}"#),
             "401: Bad key [key]. Check its `apiKey`",

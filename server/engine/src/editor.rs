@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gen_lsp_types::{TextDocumentContentChangeEvent, Uri};
+use gen_lsp_types::Uri;
 
-use crate::{Encoding, Engine};
+use crate::{Encoding, Engine, TextChange};
 
 impl Engine {
     pub fn set_encoding(&self, encoding: Encoding) {
@@ -28,12 +28,7 @@ impl Engine {
         self.note_change(self.buffers.open(uri, version, text));
     }
 
-    pub fn did_change(
-        &self,
-        uri: &Uri,
-        version: i32,
-        changes: Vec<TextDocumentContentChangeEvent>,
-    ) {
+    pub fn did_change(&self, uri: &Uri, version: i32, changes: &[TextChange]) {
         self.note_change(self.buffers.change(uri, version, changes));
     }
 

@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use cascade_text::position::Encoding;
-pub use cascade_workspace::path_of_uri;
+pub use cascade_workspace::{TextChange, path_of_uri};
 pub use config::WorkspaceConfig;
 pub use error::Error;
 pub use home::Home;

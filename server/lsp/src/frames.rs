@@ -19,7 +19,7 @@ pub(crate) enum FrameError {
 ///
 /// After a bad frame, its body is passed over as if it were a header that nobody knows. Reading is
 /// back in step at the next `Content-Length`, which JSON cannot have at the end of a line.
-pub(crate) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>, FrameError>>> {
+pub(crate) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<String, FrameError>>> {
     let (mut length, mut has_header) = (None, false);
     loop {
         let Some(line) = read_line(input)? else { return Ok(None) };
@@ -37,7 +37,9 @@ pub(crate) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<Vec<u8>
         Some(length) => {
             let mut body = Vec::with_capacity(length.min(1 << 20) as usize);
             input.take(length).read_to_end(&mut body)?;
-            Ok(body)
+            // Neovim sends a buffer's bytes as they are. Dropping the message would lose track of its text.
+            Ok(String::from_utf8(body)
+                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
         }
     }))
 }

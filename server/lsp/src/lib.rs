@@ -2,6 +2,7 @@
 
 mod client;
 mod frames;
+mod keystroke;
 mod progress;
 mod server;
 mod transport;

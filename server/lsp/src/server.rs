@@ -143,15 +143,6 @@ impl LanguageServer for Server {
         self.engine.did_open(document.uri, document.version, &document.text);
     }
 
-    async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
-        let document = params.text_document;
-        self.engine.did_change(
-            &document.text_document_identifier.uri,
-            document.version,
-            params.content_changes,
-        );
-    }
-
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
         self.engine.did_close(&params.text_document.uri);
     }

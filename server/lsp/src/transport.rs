@@ -2,21 +2,24 @@
 //! one bad frame ends the session.
 //!
 //! Each message is started in the order that it came. Notifications never wait, so they are done by
-//! then; a request that has to wait goes on beside the others.
+//! then; a request that has to wait goes on beside the others. A keystroke is put into its buffer
+//! by the thread that reads it, since waking another would cost more than all the rest.
 
 use std::collections::VecDeque;
 use std::io::Write;
 
+use cascade_engine::Engine;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde::Serialize;
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tower::Service;
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Id, Request, Response};
 use tower_lsp_server::{ClientSocket, LspService};
 
 use crate::frames;
+use crate::keystroke::Keystroke;
 use crate::server::Server;
 
 const QUEUE: usize = 64;
@@ -29,11 +32,15 @@ enum Incoming {
     Malformed(Response),
 }
 
+/// Dropped once its message has been started. Until then nothing more is read, so no keystroke overtakes it.
+type Turn = oneshot::Sender<()>;
+
 pub(crate) async fn serve(mut service: LspService<Server>, socket: ClientSocket) {
     let (mut to_client, mut from_client) = socket.split();
-    let (incoming_sender, mut incoming) = mpsc::channel(QUEUE);
+    let (incoming_sender, mut incoming) = mpsc::channel(1);
+    let engine = service.inner().engine.clone();
     let (output, outgoing) = mpsc::channel(QUEUE);
-    std::thread::spawn(move || read_stdin(&incoming_sender));
+    std::thread::spawn(move || read_stdin(&engine, &incoming_sender));
     let writer = tokio::task::spawn_blocking(move || write_stdout(outgoing));
 
     // Reading goes on while the editor is not, or each could wait for the other for ever.
@@ -43,10 +50,10 @@ pub(crate) async fn serve(mut service: LspService<Server>, socket: ClientSocket)
         tokio::select! {
             message = incoming.recv() => match message {
                 None => break,
-                Some(Incoming::Malformed(response)) => backlog.push_back(encode(&response)),
-                Some(Incoming::Response(response)) => drop(from_client.send(response).await),
-                Some(Incoming::Request(request)) if request.method() == "exit" => break,
-                Some(Incoming::Request(request)) => match request.id().filter(|_| running.len() >= MAX_RUNNING) {
+                Some((Incoming::Malformed(response), _turn)) => backlog.push_back(encode(&response)),
+                Some((Incoming::Response(response), _turn)) => drop(from_client.send(response).await),
+                Some((Incoming::Request(request), _turn)) if request.method() == "exit" => break,
+                Some((Incoming::Request(request), _turn)) => match request.id().filter(|_| running.len() >= MAX_RUNNING) {
                     Some(id) => backlog.push_back(encode(&failure(id.clone(), ErrorCode::InternalError, "too many requests are open"))),
                     None => {
                         let mut call = service.call(request);
@@ -73,16 +80,22 @@ pub(crate) async fn serve(mut service: LspService<Server>, socket: ClientSocket)
     let _ = tokio::time::timeout(std::time::Duration::from_secs(1), last_words).await;
 }
 
-fn read_stdin(messages: &mpsc::Sender<Incoming>) {
+fn read_stdin(engine: &Engine, messages: &mpsc::Sender<(Incoming, Turn)>) {
     let mut stdin = std::io::BufReader::with_capacity(64 * 1024, std::io::stdin().lock());
     while let Ok(Some(frame)) = frames::read(&mut stdin) {
+        if let Some(keystroke) = frame.as_deref().ok().and_then(Keystroke::parse) {
+            keystroke.enter(engine);
+            continue;
+        }
         let message = frame.map_or_else(
             |error| Incoming::Malformed(failure(Id::Null, ErrorCode::ParseError, error)),
             |body| decode(&body),
         );
-        if messages.blocking_send(message).is_err() {
+        let (turn, started) = oneshot::channel();
+        if messages.blocking_send((message, turn)).is_err() {
             return;
         }
+        let _ = started.blocking_recv();
     }
 }
 
@@ -95,9 +108,8 @@ fn write_stdout(mut frames: mpsc::Receiver<String>) -> std::io::Result<()> {
     Ok(())
 }
 
-fn decode(body: &[u8]) -> Incoming {
-    // Neovim sends a buffer's bytes as they are. Dropping the message would lose track of its text.
-    let value: Value = match serde_json::from_str(&String::from_utf8_lossy(body)) {
+fn decode(body: &str) -> Incoming {
+    let value: Value = match serde_json::from_str(body) {
         Ok(value) => value,
         Err(error) => {
             return Incoming::Malformed(failure(

@@ -25,34 +25,83 @@ pub struct Change {
 
 /// The changes from `old` to `new`, in order, with an unchanged line between any two.
 pub fn changes(old: &Rope, new: &Rope) -> Vec<Change> {
-    changes_by(old, new, |line| line)
+    changes_by(old, new, |line| line, as_git)
 }
 
 /// As [`changes`], blind to line endings, which editors convert as they open a file.
 pub fn changes_in_content(old: &Rope, new: &Rope) -> Vec<Change> {
-    changes_by(old, new, lines::body)
+    changes_by(old, new, lines::body, as_git)
 }
 
-fn changes_by(old: &Rope, new: &Rope, key: impl Fn(&str) -> &str) -> Vec<Change> {
+/// As [`changes`], for hunks that are accepted one by one. The shortest diff may keep a brace and
+/// call a real line moved, and then accepting half of it would delete that line.
+pub fn changes_for_review(old: &Rope, new: &Rope) -> Vec<Change> {
+    changes_by(
+        old,
+        new,
+        |line| line,
+        |input| {
+            let shortest = as_git(input);
+            match unique_lines_moved(input, &shortest) {
+                0 => shortest,
+                moved => Some(compute(Algorithm::Histogram, input))
+                    .filter(|diff| unique_lines_moved(input, diff) < moved)
+                    .unwrap_or(shortest),
+            }
+        },
+    )
+}
+
+type Input<'a> = InternedInput<&'a str>;
+
+fn changes_by(
+    old: &Rope,
+    new: &Rope,
+    key: impl Fn(&str) -> &str,
+    diff: impl Fn(&Input<'_>) -> Diff,
+) -> Vec<Change> {
     if old.is_instance(new) {
         return Vec::new();
     }
     let span = changed_span(old, new);
     let old_text = Cow::from(lines::slice(old, &span.old));
     let new_text = Cow::from(lines::slice(new, &span.new));
-    let mut input = InternedInput::default();
+    let mut input = Input::default();
+    input.reserve(span.old.len() as u32, span.new.len() as u32);
     input.update_before(lines::split(&old_text).map(&key));
     input.update_after(lines::split(&new_text).map(&key));
-    // Git's algorithm and its way of sliding changes, so that merges come out as git's do.
-    let is_small = input.before.len().max(input.after.len()) <= MINIMAL_LINES;
-    let mut diff =
-        Diff::compute(if is_small { Algorithm::MyersMinimal } else { Algorithm::Myers }, &input);
-    diff.postprocess_no_heuristic(&input);
 
     let place = |lines: Range<u32>| {
         span.old.start + lines.start as usize..span.old.start + lines.end as usize
     };
-    diff.hunks().map(|hunk| Change { old: place(hunk.before), new: place(hunk.after) }).collect()
+    diff(&input)
+        .hunks()
+        .map(|hunk| Change { old: place(hunk.before), new: place(hunk.after) })
+        .collect()
+}
+
+/// Git's algorithm and its way of sliding changes, so that merges come out as git's do.
+fn as_git(input: &Input<'_>) -> Diff {
+    let is_small = input.before.len().max(input.after.len()) <= MINIMAL_LINES;
+    compute(if is_small { Algorithm::MyersMinimal } else { Algorithm::Myers }, input)
+}
+
+fn compute(algorithm: Algorithm, input: &Input<'_>) -> Diff {
+    let mut diff = Diff::compute(algorithm, input);
+    diff.postprocess_no_heuristic(input);
+    diff
+}
+
+/// How many lines that stand once in each text `diff` both removes and adds.
+fn unique_lines_moved(input: &Input<'_>, diff: &Diff) -> usize {
+    let mut counts = vec![[0u32; 2]; input.interner.num_tokens() as usize];
+    for (side, tokens) in [&input.before, &input.after].into_iter().enumerate() {
+        tokens.iter().for_each(|token| counts[token.0 as usize][side] += 1);
+    }
+    (0..)
+        .zip(&input.before)
+        .filter(|(line, token)| diff.is_removed(*line) && counts[token.0 as usize] == [1, 1])
+        .count()
 }
 
 /// The lines left once the texts' common start and end are set aside.
@@ -160,6 +209,14 @@ mod tests {
         assert_eq!(found(format!("b\n{middle}z")), [Change { old: 0..1, new: 0..1 }]);
         assert_eq!(found(format!("a\n{middle}y")), [Change { old: 5001..5002, new: 5001..5002 }]);
         assert_eq!(found(format!("a\n{middle}z")), []);
+    }
+
+    #[test]
+    fn a_line_is_not_called_moved_for_the_sake_of_a_brace() {
+        let (old, new) =
+            (Rope::from("mine\nold\n}\n}\nend\n"), Rope::from("new\n}\n}\nmine\nend\n"));
+        assert!(changes(&old, &new).iter().any(|change| change.old.contains(&0)));
+        assert!(changes_for_review(&old, &new).iter().all(|change| !change.old.contains(&0)));
     }
 
     #[test]

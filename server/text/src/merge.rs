@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ropey::Rope;
 
+use crate::diff;
 use crate::tracker::{Side, Splice, Tracker};
 
 #[derive(Debug)]
@@ -24,10 +25,10 @@ pub struct Conflict {
 
 pub fn merge(base: &Rope, ours: &Rope, theirs: &Rope) -> Merge {
     let mut tracker = Tracker::new(base.clone());
-    let splices = Splice::between(base, theirs);
-    let keys = 0..splices.len();
-    for (key, splice) in splices.into_iter().enumerate() {
-        tracker.insert(key, splice);
+    let changes = diff::changes(base, theirs);
+    let keys = 0..changes.len();
+    for (key, change) in changes.into_iter().enumerate() {
+        tracker.insert(key, Splice::of(change, theirs));
     }
     tracker.follow(ours);
 

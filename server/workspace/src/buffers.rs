@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cascade_text::Rope;
 use cascade_text::position::{Encoding, Position};
-use gen_lsp_types::{TextDocumentContentChangeEvent as ContentChange, Uri};
+use gen_lsp_types::{Range, Uri};
 use parking_lot::Mutex;
 
 use crate::disk::{self, DiskFile};
@@ -20,8 +20,8 @@ pub struct Buffers(Mutex<State>);
 #[derive(Default)]
 struct State {
     encoding: Encoding,
-    /// By the path in the URI. With links, two of these can be one file.
-    open: HashMap<PathBuf, Buffer>,
+    /// With links, two of these can be one file.
+    open: HashMap<Uri, Buffer>,
     edits: u64,
     milestones: HashMap<Arc<Path>, Milestone>,
 }
@@ -29,6 +29,7 @@ struct State {
 #[derive(Clone)]
 struct Buffer {
     uri: Uri,
+    spelled: PathBuf,
     real: Arc<Path>,
     version: i32,
     text: Rope,
@@ -40,6 +41,13 @@ struct Buffer {
 struct Milestone {
     text: Rope,
     reached: bool,
+}
+
+/// An entry of `contentChanges`. With no range, it is the whole text.
+#[derive(Debug, serde::Deserialize)]
+pub struct TextChange {
+    pub range: Option<Range>,
+    pub text: String,
 }
 
 /// A file as the user has it at one moment.
@@ -95,32 +103,39 @@ impl Buffers {
         let (real, text): (Arc<Path>, _) = (resolve(&path).into(), Rope::from(text));
         let state = &mut *self.0.lock();
         state.edits += 1;
-        let buffer = Buffer { uri, real: real.clone(), version, text, last_edit: state.edits };
+        state.find(&uri).and_then(|known| state.open.remove(&known));
+        let buffer = Buffer {
+            uri: uri.clone(),
+            spelled: path,
+            real: real.clone(),
+            version,
+            text,
+            last_edit: state.edits,
+        };
         buffer.note_milestone(&mut state.milestones);
-        state.open.insert(path, buffer);
+        state.open.insert(uri, buffer);
         Some(real)
     }
 
-    pub fn change(
-        &self,
-        uri: &Uri,
-        version: i32,
-        changes: Vec<ContentChange>,
-    ) -> Option<Arc<Path>> {
-        let path = path_of_uri(uri)?;
+    pub fn change(&self, uri: &Uri, version: i32, changes: &[TextChange]) -> Option<Arc<Path>> {
         let state = &mut *self.0.lock();
-        let buffer = state.open.get_mut(&path)?;
-        for change in changes {
-            match change {
-                ContentChange::TextDocumentContentChangeWholeDocument(whole) => {
-                    buffer.text = Rope::from(whole.text)
-                }
-                ContentChange::TextDocumentContentChangePartial(part) => {
-                    let ends = [part.range.start, part.range.end];
-                    let [start, end] =
-                        ends.map(|end| state.encoding.to_char(&buffer.text, to_position(end)));
-                    buffer.text.remove(start.min(end)..start.max(end));
-                    buffer.text.insert(start.min(end), &part.text);
+        let buffer = state.open.get_mut(&state.find(uri)?)?;
+        for TextChange { range, text } in changes {
+            match range {
+                None => buffer.text = Rope::from(text.as_str()),
+                Some(range) => {
+                    let start = state
+                        .encoding
+                        .to_char(&buffer.text, to_position(range.start.min(range.end)));
+                    if range.start != range.end {
+                        buffer.text.remove(
+                            start
+                                ..state
+                                    .encoding
+                                    .to_char(&buffer.text, to_position(range.start.max(range.end))),
+                        );
+                    }
+                    buffer.text.insert(start, text);
                 }
             }
             buffer.note_milestone(&mut state.milestones);
@@ -131,9 +146,8 @@ impl Buffers {
     }
 
     pub fn close(&self, uri: &Uri) -> Option<Arc<Path>> {
-        let path = path_of_uri(uri)?;
         let state = &mut *self.0.lock();
-        let real = state.open.remove(&path)?.real;
+        let real = state.open.remove(&state.find(uri)?)?.real;
         state.milestones.retain(|path, milestone| *path != real || milestone.reached);
         Some(real)
     }
@@ -177,6 +191,17 @@ impl Buffers {
 
     pub(crate) fn watch_for(&self, path: &WorkspacePath, text: Rope) {
         self.0.lock().milestones.insert(path.real.clone(), Milestone { text, reached: false });
+    }
+}
+
+impl State {
+    /// The URI under which the document was opened, should the client spell it another way now.
+    fn find(&self, uri: &Uri) -> Option<Uri> {
+        if self.open.contains_key(uri) {
+            return Some(uri.clone());
+        }
+        let path = path_of_uri(uri)?;
+        self.open.values().find(|buffer| buffer.spelled == path).map(|buffer| buffer.uri.clone())
     }
 }
 

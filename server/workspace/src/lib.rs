@@ -14,7 +14,7 @@ mod search;
 mod snapshot;
 pub mod transaction;
 
-pub use buffers::{Buffers, Sight, to_position};
+pub use buffers::{Buffers, Sight, TextChange, to_position};
 pub use draft::{Draft, FileConflict, FileVersion, Fork, Merged};
 pub use error::FileError;
 pub use path::{WorkspacePath, path_of_uri, resolve, uri_of_path};

@@ -47,11 +47,11 @@ pub struct Splice {
 impl Splice {
     /// The hunks that turn `old` into `new`.
     pub fn between(old: &Rope, new: &Rope) -> Vec<Self> {
-        let splice = |change: Change| Self {
-            text: lines::slice(new, &change.new).into(),
-            lines: change.old,
-        };
-        diff::changes(old, new).into_iter().map(splice).collect()
+        diff::changes_for_review(old, new).into_iter().map(|change| Self::of(change, new)).collect()
+    }
+
+    pub(crate) fn of(change: Change, new: &Rope) -> Self {
+        Self { text: lines::slice(new, &change.new).into(), lines: change.old }
     }
 }
 
