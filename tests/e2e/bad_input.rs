@@ -34,6 +34,28 @@ fn bad_frames_are_answered_and_passed_over() {
 }
 
 #[test]
+fn typing_that_is_not_valid_unicode_is_still_tracked() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    let run = two_hunks(&mut editor);
+    for (line, typed) in [(1, &b"\\ud83d"[..]), (3, b"caf\xe9")] {
+        let at = json!({ "line": line, "character": 0 });
+        let params = json!({ "textDocument": { "uri": project.uri("a.txt"), "version": 9 }, "contentChanges": [{ "range": { "start": at, "end": at }, "text": "|" }] });
+        let message =
+            json!({ "jsonrpc": "2.0", "method": "textDocument/didChange", "params": params })
+                .to_string();
+        let body = message.split('|').map(str::as_bytes).collect::<Vec<_>>().join(typed);
+        editor.send_bytes(
+            [format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes(), body].concat(),
+        );
+    }
+    assert_eq!(
+        editor.hunks(&run).iter().map(|hunk| text(&hunk["currentText"])).collect::<Vec<_>>(),
+        ["\u{fffd}two\n", "caf?four\n"]
+    );
+}
+
+#[test]
 fn unknown_methods_ids_and_parameters_are_named() {
     let project = Project::new(&[]);
     let mut editor = Editor::start(&project);

@@ -12,7 +12,7 @@ fn word_after<'a>(text: &'a str, before: &str) -> &'a str {
 #[test]
 fn run_prints_the_answer_and_a_diff_that_git_applies_and_writes_nothing() {
     let project = Project::new(&[
-        ("a.txt", "one\r\ntwo"),
+        ("a.txt", "\u{feff}o\rne\r\ntwo"),
         ("gone.txt", "gone\n"),
         ("old name.txt", "1\n2\n"),
     ]);
@@ -34,7 +34,7 @@ fn run_prints_the_answer_and_a_diff_that_git_applies_and_writes_nothing() {
     ["file_edit a.txt", "1 agent · 1 call", "cost unknown", "cascade apply p-"]
         .iter()
         .for_each(|part| assert_has(&output.stderr, part));
-    assert_eq!(project.read("a.txt"), "one\r\ntwo");
+    assert_eq!(project.read("a.txt"), "\u{feff}o\rne\r\ntwo");
 
     project.write("../out.diff", &output.stdout);
     let git = Command::new("git")
@@ -46,7 +46,7 @@ fn run_prints_the_answer_and_a_diff_that_git_applies_and_writes_nothing() {
     assert!(git.status.success(), "{git:?}");
     assert_eq!(
         ["a.txt", "bin/new.sh", "new name.txt"].map(|name| project.read(name)),
-        ["one\r\n2", "true\n", "1\n2\n"]
+        ["\u{feff}o\rne\r\n2", "true\n", "1\n2\n"]
     );
 }
 

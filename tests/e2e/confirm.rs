@@ -47,6 +47,7 @@ fn half_an_edit_counts_as_half() {
 fn an_edit_that_is_typed_on_at_once_was_still_applied() {
     let project = Project::new(&[]);
     let mut editor = Editor::start(&project);
+    let _other_proposal = two_hunks(&mut editor);
     let run = two_hunks(&mut editor);
     let (id, request) = apply(&mut editor, &run);
     let typing = json!({ "range": { "start": { "line": 1, "character": 3 }, "end": { "line": 1, "character": 3 } }, "newText": "!" });
@@ -54,6 +55,22 @@ fn an_edit_that_is_typed_on_at_once_was_still_applied() {
     editor.answer(&request, json!({ "applied": true }));
     assert_eq!(editor.result(id)["applied"].as_array().unwrap().len(), 2);
     assert_eq!(editor.text("a.txt"), "one\nTWO!\nthree\nFOUR\nfive\n");
+}
+
+#[test]
+fn an_editor_gets_only_edits_that_it_has_not_ruled_out() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start_with(
+        &project,
+        json!({ "capabilities": { "workspace": { "workspaceEdit": { "documentChanges": false } } } }),
+    );
+    let create = editor.play(json!("Add"), &[write("new.txt", "x\n")]);
+    assert_has(text(&editor.review("apply", &create, &[])["message"]), "cannot create");
+    let run = two_hunks(&mut editor);
+    assert_eq!(
+        apply(&mut editor, &run).1["params"]["edit"]["changes"][project.uri("a.txt")][0]["newText"],
+        "TWO\n"
+    );
 }
 
 #[test]

@@ -116,8 +116,15 @@ fn old_tool_output_makes_room_when_the_context_is_full() {
             (call.task(), call.results().iter().all(|result| result.contains("file "))),
             ("Read them all", true)
         );
-        call.calls(&[read(&format!("{n}.txt"))]);
+        call.calls(&[
+            write(&format!("file {n}.txt"), &"new\n".repeat(500)),
+            read(&format!("{n}.txt")),
+        ]);
     }
+    assert_has(
+        project.output(&["run", &"word ".repeat(20_000)]).stderr,
+        "too much text for the context",
+    );
     project.model.next().say("Done.");
     assert!(Output::of(child).ok);
 }

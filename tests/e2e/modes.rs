@@ -117,6 +117,17 @@ fn rewrite_keeps_the_selections_indentation_and_shows_its_item() {
 }
 
 #[test]
+fn rewrite_changes_nothing_outside_the_selection_when_the_reply_repeats_part_of_its_item() {
+    let (result, _) = rewrite(
+        "a.py",
+        "def f():\n    a = 1\n    return a\n",
+        "    a = 1\n",
+        "```\ndef f():\n    a = 5\n```",
+    );
+    assert_eq!(result, "def f():\n    a = 5\n    return a\n");
+}
+
+#[test]
 fn rewrite_at_a_cursor_takes_the_enclosing_item() {
     let (result, _) =
         rewrite("a.py", &format!("x = 1\n{ON_DISK}y = 2\n"), "|a - b", "```\nadd = sum\n```");

@@ -71,12 +71,27 @@ fn closed_files_are_hidden_from_every_tool_and_mention_open_or_not() {
 }
 
 #[test]
+fn rules_above_the_folder_count_and_broken_ones_stop_the_run() {
+    let project =
+        Project::new(&[("../.cascadeignore", "other\rsecret.txt\r"), ("secret.txt", "hunter2\n")]);
+    assert_has(&project.results_of("Go", &[read("secret.txt")])[0], "is protected");
+    for (rules, cause) in
+        [(&b"ok\ncaf\xe9.txt\n"[..], "line 2 is not UTF-8"), (b"[z-a]\n", "line 1: ")]
+    {
+        project.write(".cascadeignore", rules);
+        assert_has(project.output(&["run", "Go"]).stderr, cause);
+    }
+}
+
+#[test]
 fn a_selection_in_a_closed_file_is_not_sent() {
     let project = project();
     let mut editor = Editor::start(&project);
-    editor.open(".env", "SECRET=hunter2\n");
-    let started = editor.begin(json!({ "prompt": "Fix", "mode": "rewrite", "selection": editor.select(".env", "hunter2") }));
-    assert_has(text(&editor.end(&started).finished["error"]), "is protected");
+    for name in [".env", ".cascadeignore"] {
+        editor.open(name, "hunter2\n");
+        let started = editor.begin(json!({ "prompt": "Fix", "mode": "rewrite", "selection": editor.select(name, "hunter2") }));
+        assert_has(text(&editor.end(&started).finished["error"]), "is protected");
+    }
     assert!(project.model.is_idle());
 }
 

@@ -127,6 +127,51 @@ fn undo_takes_back_cascades_hunks_and_nothing_that_was_typed() {
 }
 
 #[test]
+fn a_change_that_the_user_made_themselves_is_not_cascades_to_undo() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    let run = two_hunks(&mut editor);
+    editor.type_over("a.txt", "two", "TWO");
+    assert_eq!(editor.states(&run), "applied pending");
+    assert_eq!(
+        editor.request("cascade/rollback", json!({ "sessionId": run.session }))["applied"],
+        json!([])
+    );
+    editor.type_over("a.txt", "TWO", "two");
+    assert_eq!(editor.states(&run), "pending pending");
+}
+
+#[test]
+fn a_delete_spares_what_was_saved_under_an_open_buffer() {
+    let project = Project::new(&[("a.txt", "saved\n")]);
+    let mut editor = Editor::start(&project);
+    editor.open("a.txt", "unsaved\n");
+    let run = editor.play(json!("Tidy"), &[call("file_delete", json!({ "path": "a.txt" }))]);
+    for (on_disk, state) in
+        [("saved\n", "pending"), ("pulled\n", "conflict"), ("unsaved\n", "pending")]
+    {
+        project.write("a.txt", on_disk);
+        assert_eq!(editor.states(&run), state);
+    }
+}
+
+#[test]
+fn rollback_restores_lines_that_were_deleted_side_by_side() {
+    let project = Project::new(&[]);
+    let mut editor = Editor::start(&project);
+    let first = two_hunks(&mut editor);
+    for line in ["one\n", "TWO\n", "three\n"] {
+        let run = editor.play(
+            json!({ "prompt": "Less", "sessionId": first.session }),
+            &[edit("a.txt", line, "")],
+        );
+        editor.review("apply", &run, &[0]);
+    }
+    editor.request("cascade/rollback", json!({ "sessionId": first.session }));
+    assert_eq!(editor.text("a.txt"), BASE);
+}
+
+#[test]
 fn rollback_unwinds_runs_that_changed_the_same_lines() {
     let project = Project::new(&[]);
     let mut editor = Editor::start(&project);

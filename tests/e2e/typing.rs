@@ -38,8 +38,9 @@ struct Session<'a> {
     project: &'a Project,
     editor: Editor<'a>,
     ending: &'static str,
-    /// Each piece of typing is `«N😀漢»`, with a number of its own.
-    typed: usize,
+    /// How often each piece of typing, `«N😀漢»`, must be in the text. That is once, unless a hunk that
+    /// the user accepted or undid showed them that it would move the piece.
+    typed: Vec<isize>,
     written: usize,
     runs: Vec<Run>,
 }
@@ -49,8 +50,9 @@ impl Session<'_> {
         let lines: Vec<_> = self.editor.text("a.txt").lines().collect();
         let line = line % lines.len().max(1);
         let end = json!({ "line": line, "character": lines.get(line).map_or(0, |line| line.encode_utf16().count()) });
-        let typed = format!("{}«{}😀漢»", if on_new_line { self.ending } else { "" }, self.typed);
-        self.typed += 1;
+        let typed =
+            format!("{}«{}😀漢»", if on_new_line { self.ending } else { "" }, self.typed.len());
+        self.typed.push(1);
         self.editor.change(
             &self.project.uri("a.txt"),
             &[json!({ "range": { "start": end, "end": end }, "newText": typed })],
@@ -82,6 +84,20 @@ impl Session<'_> {
         self.runs.push(self.editor.end(&started));
     }
 
+    fn note_flips(&mut self, result: &Value, sign: isize) {
+        assert_eq!(result["message"], Value::Null, "a faithful editor's edit went unseen");
+        let runs = self.runs.iter().filter(|run| !run.proposal.is_null());
+        let hunks: Vec<_> = runs.flat_map(|run| self.editor.hunks(run)).collect();
+        for id in result["applied"].as_array().into_iter().flatten() {
+            let hunk = hunks.iter().find(|hunk| hunk["id"] == *id).unwrap();
+            for (number, count) in self.typed.iter_mut().enumerate() {
+                *count += sign
+                    * (occurrences(text(&hunk["newText"]), number)
+                        - occurrences(text(&hunk["oldText"]), number));
+            }
+        }
+    }
+
     fn take(&mut self, step: &Step) {
         let latest = self.runs.iter().rfind(|run| !run.proposal.is_null());
         match (step, latest) {
@@ -91,10 +107,12 @@ impl Session<'_> {
                 let count = self.editor.hunks(run).len();
                 let result =
                     self.editor.review(verb, run, &Vec::from_iter(hunk.map(|hunk| hunk % count)));
-                assert_eq!(result["message"], Value::Null, "a faithful editor's edit went unseen");
+                self.note_flips(&result, if *verb == "undo" { -1 } else { 1 });
             }
             (Step::Rollback, Some(run)) => {
-                drop(self.editor.request("cascade/rollback", json!({ "sessionId": run.session })))
+                let result =
+                    self.editor.request("cascade/rollback", json!({ "sessionId": run.session }));
+                self.note_flips(&result, -1);
             }
             (Step::Restart, _) => {
                 let content = self.editor.text("a.txt").to_owned();
@@ -104,6 +122,10 @@ impl Session<'_> {
             _ => {}
         }
     }
+}
+
+fn occurrences(text: &str, number: usize) -> isize {
+    text.matches(&format!("«{number}😀漢»")).count() as isize
 }
 
 proptest! {
@@ -119,13 +141,13 @@ proptest! {
     fn nothing_typed_is_lost_or_doubled(steps in proptest::collection::vec(step(), 5..30), is_crlf: bool, ends_open: bool) {
         let (project, ending) = (Project::new(&[]), if is_crlf { "\r\n" } else { "\n" });
         let base = ["a", "--", "b 😀", "c", "--", "--", "d 漢", "e"].join(ending) + if ends_open { "" } else { ending };
-        let mut session = Session { project: &project, editor: Editor::start(&project), ending, typed: 0, written: 0, runs: Vec::new() };
+        let mut session = Session { project: &project, editor: Editor::start(&project), ending, typed: Vec::new(), written: 0, runs: Vec::new() };
         session.editor.open("a.txt", &base);
         for step in &steps {
             session.take(step);
             let content = session.editor.text("a.txt");
-            for number in 0..session.typed {
-                prop_assert_eq!(content.matches(&format!("«{number}😀漢»")).count(), 1, "piece {} after {:?} in {:?}", number, step, content);
+            for (number, count) in session.typed.iter().enumerate() {
+                prop_assert_eq!(occurrences(content, number), *count, "piece {} after {:?} in {:?}", number, step, content);
             }
             prop_assert_eq!(content.matches(ending).count(), content.matches('\n').count(), "{:?}", content);
         }

@@ -222,7 +222,14 @@ impl Agent {
     async fn send(&mut self, preamble: &Preamble) -> Result<Reply, Stop> {
         let fixed_bytes = preamble.system.len()
             + preamble.text_form.as_ref().map_or(self.toolbox.bytes(), TextForm::bytes);
-        self.history.fit(self.model.prompt_bytes().saturating_sub(fixed_bytes));
+        let limit = self.model.prompt_bytes();
+        // The limit is a cautious guess, so a near miss is left to the provider to judge.
+        if fixed_bytes + self.history.fit(limit.saturating_sub(fixed_bytes)) > 2 * limit {
+            let model = self.model.id();
+            return Err(Stop::Failed(format!(
+                "this is too much text for the context of {model}. Send less, or raise its `contextTokens` in `modelInfo`."
+            )));
+        }
         let as_text = preamble
             .tools
             .is_empty()

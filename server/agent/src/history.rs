@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use cascade_models::{Message, ToolResult};
 
+use cascade_text::lines::clip;
+
 use crate::calls::CANCELLED;
 use crate::{ReadLog, Record, ToolContext};
 
@@ -14,6 +16,28 @@ const DROPPED: &str = "[Dropped to make room. Call again if you need it.]";
 pub struct Inheritance {
     pub messages: Vec<Arc<Message>>,
     pub read: ReadLog,
+}
+
+/// A call's arguments are kept up to this size, which is room for a path or a pattern.
+const SMALL_BYTES: usize = 300;
+
+fn without_bulk(message: &Message) -> Option<Message> {
+    match message {
+        Message::User { .. } => None,
+        Message::Tool(result) => {
+            Some(Message::Tool(ToolResult { text: DROPPED.to_owned(), ..result.clone() }))
+        }
+        Message::Assistant(reply) => {
+            let mut reply = reply.clone();
+            for call in reply.calls.iter_mut().filter(|call| call.arguments.len() > SMALL_BYTES) {
+                call.arguments = serde_json::json!({ "dropped_to_make_room": clip(&call.arguments, SMALL_BYTES / 3) }).to_string();
+            }
+            if reply.calls.iter().any(|call| call.in_text) {
+                reply.text = reply.text.lines().next().unwrap_or_default().to_owned();
+            }
+            Some(Message::Assistant(reply))
+        }
+    }
 }
 
 pub(crate) struct History {
@@ -62,11 +86,12 @@ impl History {
         self.messages.push(message);
     }
 
-    /// Past `limit`, drops old tool output, and then earlier runs. The task and the newest results stay.
-    pub(crate) fn fit(&mut self, limit: usize) {
+    /// Past `limit`, drops the bulk of old calls and results, and then earlier runs. The task and the
+    /// newest step stay. Returns the size that is left.
+    pub(crate) fn fit(&mut self, limit: usize) -> usize {
         let before: usize = self.messages.iter().map(|message| message.bytes()).sum();
         if before <= limit {
-            return;
+            return before;
         }
         // Well below the limit, so that the cache is not broken again at the next step.
         let (goal, mut bytes) = (limit * 2 / 3, before);
@@ -76,15 +101,11 @@ impl History {
             .rposition(|message| !matches!(**message, Message::Tool(_)))
             .unwrap_or(0);
         for message in &mut self.messages[..newest] {
-            if let Message::Tool(result) = &**message
-                && bytes > goal
-                && result.text.len() > DROPPED.len()
+            if let Some(smaller) = without_bulk(message)
+                .filter(|smaller| bytes > goal && smaller.bytes() < message.bytes())
             {
-                bytes -= result.text.len() - DROPPED.len();
-                *message = Arc::new(Message::Tool(ToolResult {
-                    text: DROPPED.to_owned(),
-                    ..result.clone()
-                }));
+                bytes -= message.bytes() - smaller.bytes();
+                *message = Arc::new(smaller);
             }
         }
         let is_over = bytes > limit;
@@ -104,6 +125,7 @@ impl History {
             self.record(Record::Reset);
             self.messages.iter().for_each(|message| self.record(Record::Message(message.clone())));
         }
+        bytes
     }
 
     fn record(&self, record: Record) {

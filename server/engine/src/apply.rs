@@ -68,7 +68,9 @@ impl Engine {
         let _turn = review.applying.lock().await;
         let choose = move |proposal: &Proposal| -> Result<Vec<Key>> {
             let is_due = |key: &Key| {
-                proposal.state(*key) != HunkState::Rejected && proposal.standing(*key).0 == from
+                proposal.state(*key) != HunkState::Rejected
+                    && proposal.standing(*key).0 == from
+                    && (from == Side::Old || proposal.was_sent(*key))
             };
             Ok(proposal.select(&filter)?.into_iter().filter(is_due).collect())
         };

@@ -192,9 +192,14 @@ impl Engine {
         let cut = move |proposal: &mut Proposal| {
             (proposal.revise(&carried, &draft, &run_id, &engine.buffers), proposal.is_empty())
         };
-        let (has_new_hunks, is_empty) = self.change(&review, cut).await;
-        if let Some((review, key)) = redoes.filter(|_| has_new_hunks && outcome.is_ok()) {
-            self.change(&review, move |proposal| proposal.withdraw(key)).await;
+        let (new_hunks, is_empty) = self.change(&review, cut).await;
+        if let Some((review, key)) = redoes.filter(|_| outcome.is_ok()) {
+            let replace = move |proposal: &mut Proposal| {
+                if new_hunks.into_iter().any(|new| proposal.are_in_one_file(new, key)) {
+                    proposal.withdraw(key);
+                }
+            };
+            self.change(&review, replace).await;
         }
         (outcome, (!is_empty).then(|| review.id.clone()))
     }
@@ -230,6 +235,7 @@ impl Engine {
         let engine = self.clone();
         blocking(move || {
             let root = engine.root(&folder);
+            root.check_rules()?;
             let review = live.unwrap_or_else(|| {
                 Review::new(ProposalId::random(), session.id, Proposal::new(root.clone()))
             });

@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use tower_lsp_server::Client;
 use tower_lsp_server::gen_lsp_types as lsp;
 
+use crate::edits;
 use crate::progress::Progress;
 
 const CHOICES: [(&str, Decision); 3] = [
@@ -22,8 +23,9 @@ pub(crate) struct Peer {
     abilities: OnceLock<Abilities>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Abilities {
+    edits: lsp::WorkspaceEditClientCapabilities,
     approves: bool,
     shows_progress: bool,
 }
@@ -42,14 +44,20 @@ impl Peer {
             .window
             .as_ref()
             .is_some_and(|window| window.work_done_progress == Some(true));
+        let edits = capabilities
+            .workspace
+            .as_ref()
+            .and_then(|workspace| workspace.workspace_edit.clone())
+            .unwrap_or_default();
         let _ = self.abilities.set(Abilities {
+            edits,
             approves: approve.is_some_and(|approve| *approve != false),
             shows_progress,
         });
     }
 
-    fn abilities(&self) -> Abilities {
-        self.abilities.get().copied().unwrap_or_default()
+    fn abilities(&self) -> &Abilities {
+        self.abilities.get_or_init(Abilities::default)
     }
 
     pub(crate) async fn forward(self: Arc<Self>, engine: Arc<Engine>) {
@@ -108,19 +116,22 @@ impl Person for Peer {
 
 impl Editor for Peer {
     fn apply_edit(&self, edit: lsp::WorkspaceEdit) -> BoxFuture<'_, lsp::ApplyWorkspaceEditResult> {
-        let params = lsp::ApplyWorkspaceEditParams {
-            label: Some("Cascade".to_owned()),
-            edit,
-            metadata: None,
+        let send = async move {
+            let params = lsp::ApplyWorkspaceEditParams {
+                label: Some("Cascade".to_owned()),
+                edit: edits::fit(edit, &self.abilities().edits)?,
+                metadata: None,
+            };
+            self.client
+                .send_request::<lsp::ApplyWorkspaceEditRequest>(params)
+                .await
+                .map_err(|error| error.message.into_owned())
         };
-        let refused = |error: tower_lsp_server::jsonrpc::Error| lsp::ApplyWorkspaceEditResult {
-            failure_reason: Some(error.message.into()),
+        let refused = |reason| lsp::ApplyWorkspaceEditResult {
+            failure_reason: Some(reason),
             ..Default::default()
         };
-        self.client
-            .send_request::<lsp::ApplyWorkspaceEditRequest>(params)
-            .map(move |answer| answer.unwrap_or_else(refused))
-            .boxed()
+        send.map(move |answer| answer.unwrap_or_else(refused)).boxed()
     }
 }
 

@@ -37,11 +37,41 @@ pub(crate) fn read(input: &mut impl BufRead) -> io::Result<Option<Result<String,
         Some(length) => {
             let mut body = Vec::with_capacity(length.min(1 << 20) as usize);
             input.take(length).read_to_end(&mut body)?;
-            // Neovim sends a buffer's bytes as they are. Dropping the message would lose track of its text.
-            Ok(String::from_utf8(body)
-                .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+            Ok(to_text(body))
         }
     }))
+}
+
+/// Neovim sends a buffer's bytes as they are, and VS Code can send half of a surrogate pair. Refusing
+/// either would lose track of the text, so each is replaced by a character of the same width.
+fn to_text(body: Vec<u8>) -> String {
+    let mut text = String::from_utf8(body).unwrap_or_else(|error| {
+        error
+            .as_bytes()
+            .utf8_chunks()
+            .flat_map(|chunk| [chunk.valid(), &"???"[..chunk.invalid().len()]])
+            .collect()
+    });
+    let unit = |text: &str, at: usize| {
+        u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok()
+    };
+    let mut from = 0;
+    while let Some(at) = text
+        .as_bytes()
+        .get(from..)
+        .and_then(|rest| rest.iter().position(|byte| *byte == b'\\'))
+        .map(|at| from + at)
+    {
+        from = match (unit(&text, at), unit(&text, at + 6)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => at + 12,
+            (Some(0xd800..0xe000), _) => {
+                text.replace_range(at..at + 6, "\\ufffd");
+                at + 6
+            }
+            _ => at + 2,
+        };
+    }
+    text
 }
 
 /// In lower case.

@@ -1,6 +1,7 @@
 //! The language-server front end: LSP and the `cascade/*` methods, on stdio.
 
 mod client;
+mod edits;
 mod frames;
 mod keystroke;
 mod progress;

@@ -56,15 +56,15 @@ pub(crate) async fn serve(mut service: LspService<Server>, socket: ClientSocket)
                 Some((Incoming::Request(request), _turn)) => match request.id().filter(|_| running.len() >= MAX_RUNNING) {
                     Some(id) => backlog.push_back(encode(&failure(id.clone(), ErrorCode::InternalError, "too many requests are open"))),
                     None => {
-                        let mut call = service.call(request);
+                        let mut call = contained(request.id().cloned(), service.call(request)).boxed();
                         match (&mut call).now_or_never() {
-                            Some(done) => backlog.extend(done.ok().flatten().as_ref().map(encode)),
+                            Some(response) => backlog.extend(response.as_ref().map(encode)),
                             None => running.push(call),
                         }
                     }
                 },
             },
-            Some(done) = running.next() => backlog.extend(done.ok().flatten().as_ref().map(encode)),
+            Some(response) = running.next() => backlog.extend(response.as_ref().map(encode)),
             Some(request) = to_client.next(), if backlog.is_empty() => backlog.push_back(encode(&request)),
             room = output.reserve(), if !backlog.is_empty() => match room {
                 Ok(room) => room.send(backlog.drain(..).collect()),
@@ -78,6 +78,21 @@ pub(crate) async fn serve(mut service: LspService<Server>, socket: ClientSocket)
         writer.await
     };
     let _ = tokio::time::timeout(std::time::Duration::from_secs(1), last_words).await;
+}
+
+/// A panic in one request is that request's error, and not the end of the session.
+async fn contained<E>(
+    id: Option<Id>,
+    call: impl Future<Output = Result<Option<Response>, E>>,
+) -> Option<Response> {
+    match std::panic::AssertUnwindSafe(call).catch_unwind().await {
+        Ok(response) => response.ok().flatten(),
+        Err(_) => Some(failure(
+            id?,
+            ErrorCode::InternalError,
+            "Cascade hit a fault of its own. Please report it, with the server's log.",
+        )),
+    }
 }
 
 fn read_stdin(engine: &Engine, messages: &mpsc::Sender<(Incoming, Turn)>) {

@@ -65,9 +65,13 @@ impl Endpoints {
 
 fn key_of(provider: &Provider) -> Result<Option<SecretString>, String> {
     let from_variable = |name: &String| {
-        std::env::var(name)
-            .map(SecretString::from)
-            .map_err(|_| format!("`apiKeyEnv` names {name}, which is not set."))
+        // What does not look like a variable's name may be the key itself, and errors are logged.
+        let is_name =
+            name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        let shown = if is_name { name } else { "a variable" };
+        std::env::var(name).map(SecretString::from).map_err(|_| {
+            format!("`apiKeyEnv` names {shown}, which is not set. A key itself goes in `apiKey`.")
+        })
     };
     provider
         .api_key

@@ -26,7 +26,7 @@ pub(crate) async fn run(agent: &mut Agent, mut job: Job) -> Result<Answer, Stop>
     let (focus, mut refusal) = (Arc::new(focus), String::new());
     for _ in 0..=RETRIES {
         let answer = agent.work(task).await?;
-        let block = fence::first(&answer.text);
+        let block = fence::first(&answer.text, focus.path.name());
         if block.as_ref().map_or(answer.is_cut_off, |block| !block.closed) {
             return Err(Stop::Failed(
                 "the model's reply was cut off, so the selection is unchanged. Select less text."
@@ -73,15 +73,18 @@ fn task(context: &ToolContext, mut focus: Focus, job: &Job) -> Result<(Focus, St
 fn replace_selection(context: &ToolContext, focus: &Focus, code: &str) -> Result<(), ToolError> {
     let change = Change::open(context, &focus.path)?;
     let text = change.before();
-    // Shown an item for context, a model may send all of it back.
-    let first_line = |code: &str| code.trim_start().lines().next().map(str::to_owned);
-    let is_repeated = |item: &std::ops::Range<usize>| {
-        item.start < focus.bytes.start
-            && first_line(code) == first_line(&text[item.clone()])
-            && first_line(code) != first_line(&text[focus.bytes.clone()])
-    };
-    let bytes = focus.enclosing(text).filter(is_repeated).unwrap_or_else(|| focus.bytes.clone());
-    let (head, selected, tail) = (&text[..bytes.start], &text[bytes.clone()], &text[bytes.end..]);
+    let (head, selected, tail) =
+        (&text[..focus.bytes.start], &text[focus.bytes.clone()], &text[focus.bytes.end..]);
+    // Shown an item for context, a model may repeat its start, and then its end too.
+    let item = focus.enclosing(text).unwrap_or_else(|| focus.bytes.clone());
+    let (item_head, item_tail) = (
+        &head[item.start.min(head.len())..],
+        text.get(focus.bytes.end..item.end).unwrap_or_default(),
+    );
+    let after_head = code
+        .strip_prefix(item_head)
+        .filter(|_| !item_head.trim().is_empty() && !selected.starts_with(item_head));
+    let code = after_head.map_or(code, |rest| rest.strip_suffix(item_tail).unwrap_or(rest));
 
     let starts_line = head.is_empty() || head.ends_with('\n');
     let [from, to] = [code, selected].map(|text| common_indent(&text.lines().collect::<Vec<_>>()));

@@ -100,7 +100,9 @@ impl<'a> Anchors<'a> {
             });
         }
         found.retain(|index| parsed.context.is_none_or(|context| context == self.context(*index)));
-        if let Some(line) = hints.line.or(parsed.line) {
+        // The anchor's own number is out of date as soon as lines above it change, so only a hit counts.
+        let own_line = parsed.line.filter(|line| found.iter().any(|index| index + 1 == *line));
+        if let Some(line) = hints.line.or(own_line) {
             let distance = |index: &usize| (index + 1).abs_diff(line);
             let least = found.iter().map(distance).min();
             found.retain(|index| Some(distance(index)) == least);

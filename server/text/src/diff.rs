@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gix_imara_diff::{Algorithm, Diff, InternedInput};
 use ropey::Rope;
-use similar::TextDiff;
+use similar::{DiffTag, TextDiff};
 
 use crate::lines::{self, Ending};
 
 /// A minimal diff can take quadratic time. Over more lines, one that is nearly minimal will do.
 const MINIMAL_LINES: usize = 4000;
+
+/// Past this, `similar` gives a diff that is right but not short.
+const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// Equal lines kept after the last difference, so that it can slide down as the others do.
 const SLACK_LINES: usize = 8;
@@ -44,8 +47,8 @@ pub fn changes_for_review(old: &Rope, new: &Rope) -> Vec<Change> {
             let shortest = as_git(input);
             match unique_lines_moved(input, &shortest) {
                 0 => shortest,
-                moved => Some(compute(Algorithm::Histogram, input))
-                    .filter(|diff| unique_lines_moved(input, diff) < moved)
+                moved => Some(by_unique_lines(input))
+                    .filter(|changes| unique_lines_moved(input, changes) < moved)
                     .unwrap_or(shortest),
             }
         },
@@ -58,7 +61,7 @@ fn changes_by(
     old: &Rope,
     new: &Rope,
     key: impl Fn(&str) -> &str,
-    diff: impl Fn(&Input<'_>) -> Diff,
+    diff: impl Fn(&Input<'_>) -> Vec<Change>,
 ) -> Vec<Change> {
     if old.is_instance(new) {
         return Vec::new();
@@ -71,37 +74,53 @@ fn changes_by(
     input.update_before(lines::split(&old_text).map(&key));
     input.update_after(lines::split(&new_text).map(&key));
 
-    let place = |lines: Range<u32>| {
-        span.old.start + lines.start as usize..span.old.start + lines.end as usize
-    };
+    let place = |lines: Range<usize>| span.old.start + lines.start..span.old.start + lines.end;
     diff(&input)
-        .hunks()
-        .map(|hunk| Change { old: place(hunk.before), new: place(hunk.after) })
+        .into_iter()
+        .map(|change| Change { old: place(change.old), new: place(change.new) })
         .collect()
 }
 
 /// Git's algorithm and its way of sliding changes, so that merges come out as git's do.
-fn as_git(input: &Input<'_>) -> Diff {
+fn as_git(input: &Input<'_>) -> Vec<Change> {
     let is_small = input.before.len().max(input.after.len()) <= MINIMAL_LINES;
-    compute(if is_small { Algorithm::MyersMinimal } else { Algorithm::Myers }, input)
-}
-
-fn compute(algorithm: Algorithm, input: &Input<'_>) -> Diff {
-    let mut diff = Diff::compute(algorithm, input);
+    let mut diff =
+        Diff::compute(if is_small { Algorithm::MyersMinimal } else { Algorithm::Myers }, input);
     diff.postprocess_no_heuristic(input);
-    diff
+    let widen = |lines: Range<u32>| lines.start as usize..lines.end as usize;
+    diff.hunks().map(|hunk| Change { old: widen(hunk.before), new: widen(hunk.after) }).collect()
 }
 
-/// How many lines that stand once in each text `diff` both removes and adds.
-fn unique_lines_moved(input: &Input<'_>, diff: &Diff) -> usize {
+/// The patience diff, which first pairs the lines that stand once in each text.
+fn by_unique_lines(input: &Input<'_>) -> Vec<Change> {
+    let deadline = Some(Instant::now() + TIME_LIMIT);
+    let ops = similar::capture_diff_slices_deadline(
+        similar::Algorithm::Patience,
+        &input.before,
+        &input.after,
+        deadline,
+    );
+    let (mut old, mut new) = (0, 0);
+    let runs = ops
+        .chunk_by(|a, b| a.tag() != DiffTag::Equal && b.tag() != DiffTag::Equal)
+        .filter_map(|run| {
+            let start = (old, new);
+            old += run.iter().map(|op| op.old_range().len()).sum::<usize>();
+            new += run.iter().map(|op| op.new_range().len()).sum::<usize>();
+            (run[0].tag() != DiffTag::Equal)
+                .then_some(Change { old: start.0..old, new: start.1..new })
+        });
+    runs.collect()
+}
+
+/// How many lines that stand once in each text are both removed and added.
+fn unique_lines_moved(input: &Input<'_>, changes: &[Change]) -> usize {
     let mut counts = vec![[0u32; 2]; input.interner.num_tokens() as usize];
     for (side, tokens) in [&input.before, &input.after].into_iter().enumerate() {
         tokens.iter().for_each(|token| counts[token.0 as usize][side] += 1);
     }
-    (0..)
-        .zip(&input.before)
-        .filter(|(line, token)| diff.is_removed(*line) && counts[token.0 as usize] == [1, 1])
-        .count()
+    let removed = changes.iter().flat_map(|change| &input.before[change.old.clone()]);
+    removed.filter(|token| counts[token.0 as usize] == [1, 1]).count()
 }
 
 /// The lines left once the texts' common start and end are set aside.
@@ -190,9 +209,12 @@ pub fn with_original_endings(original: &Rope, edited_lf: &str) -> Rope {
 
 /// The hunks of a unified diff, with no file header.
 pub fn unified(old: &str, new: &str) -> String {
+    // To git and patch, a lone CR ends no line.
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     TextDiff::configure()
-        .timeout(Duration::from_secs(1))
-        .diff_lines(old, new)
+        .timeout(TIME_LIMIT)
+        .newline_terminated(true)
+        .diff_slices(&old, &new)
         .unified_diff()
         .to_string()
 }

@@ -1,5 +1,8 @@
 //! Markdown code fences, written and read.
 
+/// Languages and extensions of text that has fences of its own.
+const PROSE: &[&str] = &["md", "markdown", "mdx", "txt", "rst", "readme"];
+
 /// `code` in a fence that nothing inside it can close.
 pub fn wrap(language: &str, code: &str) -> String {
     let longest = code.lines().map(|line| ticks(line.trim_start())).max().unwrap_or(0);
@@ -16,11 +19,15 @@ pub struct Block {
 }
 
 /// Reads the block that starts at the first of `lines`, if one does, and returns its length in lines.
-pub fn read(lines: &[&str]) -> Option<(Block, usize)> {
+/// `file_name` is that of the file that it is for, if there is one.
+pub fn read(lines: &[&str], file_name: &str) -> Option<(Block, usize)> {
     let (opening, rest) = lines.split_first()?;
     let (width, language) = fence_of(opening)?;
     let indent = &opening[..opening.len() - opening.trim_start().len()];
-    let is_prose = matches!(language, "md" | "markdown" | "mdx");
+    let extension = file_name.rsplit('.').next().unwrap_or_default();
+    let is_prose = [language, extension]
+        .iter()
+        .any(|name| PROSE.iter().any(|prose| name.eq_ignore_ascii_case(prose)));
 
     // Models nest fences of one width, which Markdown forbids. An inner one names its language.
     let mut depth = 0;
@@ -48,13 +55,16 @@ pub fn read(lines: &[&str]) -> Option<(Block, usize)> {
         .iter()
         .map(|line| format!("{}\n", line.strip_prefix(indent).unwrap_or(line)))
         .collect();
-    Some((Block { code, closed: end.is_some() }, inner.len() + 1 + usize::from(end.is_some())))
+    Some((
+        Block { code, closed: end.is_some() && (depth < 0 || !is_prose) },
+        inner.len() + 1 + usize::from(end.is_some()),
+    ))
 }
 
 /// The first fenced block of a reply.
-pub fn first(reply: &str) -> Option<Block> {
+pub fn first(reply: &str, file_name: &str) -> Option<Block> {
     let lines: Vec<_> = reply.lines().collect();
-    (0..lines.len()).find_map(|start| read(&lines[start..])).map(|(block, _)| block)
+    (0..lines.len()).find_map(|start| read(&lines[start..], file_name)).map(|(block, _)| block)
 }
 
 /// The width and language of a fence line.
@@ -73,7 +83,7 @@ mod tests {
     use super::*;
 
     fn code(reply: &str) -> String {
-        let block = first(reply).unwrap();
+        let block = first(reply, "").unwrap();
         assert!(block.closed);
         block.code
     }
@@ -93,6 +103,6 @@ mod tests {
 
     #[test]
     fn a_block_that_was_cut_off_says_so() {
-        assert!(!first("```py\nx = 1").unwrap().closed);
+        assert!(!first("```py\nx = 1", "").unwrap().closed);
     }
 }

@@ -27,6 +27,15 @@ pub enum ReplaceError {
     Missing { line: usize, closest: String },
 }
 
+/// As [`replace`], where `old` can match only whole lines.
+pub fn replace_lines(text: &str, old: &str, new: &str) -> Result<String, ReplaceError> {
+    if old.is_empty() || old == new {
+        replace(text, old, new, false)
+    } else {
+        replace_reindented(text, old, new, false)
+    }
+}
+
 pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<String, ReplaceError> {
     if old == new {
         return Err(ReplaceError::Same);
@@ -51,18 +60,6 @@ pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<String, Re
         ));
     }
 
-    // A match that starts within the indentation was written less deep than the file, and so were
-    // the further lines of its replacement.
-    let skipped = &text[text[..first].rfind('\n').map_or(0, |at| at + 1)..first];
-    let is_shallow = !skipped.is_empty() && skipped.trim().is_empty() && old.lines().count() == 1;
-    let depth = skipped.len() + indent(old).len();
-    let mut further = new.lines().skip(1).filter(|line| !line.trim().is_empty());
-    if is_shallow
-        && further.any(|line| indent(line).len() < depth && indent(line) == indent(old))
-        && let Ok(edited) = replace_reindented(text, old, new, false)
-    {
-        return Ok(edited);
-    }
     Ok(text.replacen(old, new, 1))
 }
 
@@ -82,9 +79,12 @@ fn replace_reindented(text: &str, old: &str, new: &str, all: bool) -> Result<Str
         let pairs = || window.iter().zip(&wanted);
         pairs().all(|(have, want)| have.trim() == want.trim()) && {
             let to = common_indent(window);
-            pairs().all(|(have, want)| {
-                have.trim().is_empty() || indent(have)[to.len()..] == indent(want)[from.len()..]
-            })
+            // Between tabs and spaces, only lines of one depth can be carried over.
+            let is_flat = || new.lines().all(|line| line.trim().is_empty() || indent(line) == from);
+            (to.starts_with(from) || from.starts_with(to) || is_flat())
+                && pairs().all(|(have, want)| {
+                    have.trim().is_empty() || indent(have)[to.len()..] == indent(want)[from.len()..]
+                })
         }
     };
     let mut starts: Vec<_> = file
@@ -93,6 +93,10 @@ fn replace_reindented(text: &str, old: &str, new: &str, all: bool) -> Result<Str
         .filter(|(_, w)| matches(w))
         .map(|(at, _)| at)
         .collect();
+    let is_exact = |start: &usize| common_indent(&file[*start..*start + wanted.len()]) == from;
+    if !all && starts.iter().any(is_exact) {
+        starts.retain(is_exact);
+    }
     match starts.len() {
         0 => return Err(closest(&file, &wanted)),
         count if count > 1 && !all => return Err(ambiguous(count, starts.into_iter())),
@@ -214,14 +218,24 @@ mod tests {
     }
 
     #[test]
-    fn lines_added_after_a_shallow_match_are_as_deep_as_it() {
+    fn an_exact_match_is_replaced_to_the_letter() {
         assert_eq!(
             replace("if a:\n    b()\n", "b()", "b()\nc()", false).unwrap(),
-            "if a:\n    b()\n    c()\n"
+            "if a:\n    b()\nc()\n"
         );
+    }
+
+    #[test]
+    fn tabs_and_spaces_are_never_mixed() {
+        assert_eq!(replace("\t\ta()\n", "    a()", "    b()", false).unwrap(), "\t\tb()\n");
+        assert!(replace("\t\ta()\n", "    a()", "    if x:\n        a()", false).is_err());
+    }
+
+    #[test]
+    fn lines_match_only_whole_lines() {
         assert_eq!(
-            replace("if a:\n    b()\n", "b()", "b()\n    c()", false).unwrap(),
-            "if a:\n    b()\n    c()\n"
+            replace_lines("discount = 0\ncount = 0\n  count = 0\n", "count = 0\n", "x\n").unwrap(),
+            "discount = 0\nx\n  count = 0\n"
         );
     }
 }

@@ -6,7 +6,7 @@ use cascade_agent::{ToolContext, ToolError};
 use cascade_syntax::Parsed;
 use cascade_text::slips::{Edit, Line};
 use cascade_text::{Rope, diff, lines};
-use cascade_workspace::WorkspacePath;
+use cascade_workspace::{Access, WorkspacePath};
 
 use crate::lint_config;
 
@@ -21,6 +21,8 @@ pub struct Change<'a> {
 
 impl<'a> Change<'a> {
     pub fn open(context: &'a ToolContext, path: &'a WorkspacePath) -> Result<Self, ToolError> {
+        // A path may have been let through for reading only.
+        context.draft.root().locate(path.real(), Access::Write)?;
         let original = context.draft.editable(path)?;
         let before = original
             .as_ref()

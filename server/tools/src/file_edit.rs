@@ -3,7 +3,7 @@ use cascade_models::ToolSpec;
 use cascade_protocol::config::EditForm;
 use cascade_text::anchored::{self, Operation};
 use cascade_text::lines::to_lf;
-use cascade_text::replace::replace;
+use cascade_text::replace::{replace, replace_lines};
 use cascade_workspace::{Access, FileError};
 use serde::Deserialize;
 use serde_json::json;
@@ -18,6 +18,8 @@ pub(crate) struct Arguments {
     old_string: Option<String>,
     new_string: Option<String>,
     replace_all: Option<bool>,
+    /// Set for a SEARCH/REPLACE block.
+    whole_lines: Option<bool>,
     operations: Option<Vec<Operation>>,
 }
 
@@ -70,6 +72,9 @@ fn run(context: &ToolContext, arguments: Arguments) -> ToolOutput {
         }
         (Some(operations), ..) => {
             anchored::apply(change.before(), &operations).map_err(|error| error.to_string())
+        }
+        (None, Some(old), Some(new)) if arguments.whole_lines == Some(true) => {
+            replace_lines(change.before(), &old, &new).map_err(|error| error.to_string())
         }
         (None, Some(old), Some(new)) => replace(
             change.before(),

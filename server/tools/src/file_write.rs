@@ -40,8 +40,13 @@ fn run(context: &ToolContext, Arguments { path, content, executable }: Arguments
             Some(original) if !context.knows(&path, original) => {
                 return Err(format!("{path} has changed since you read it, and this would undo that. Read it again first.").into());
             }
-            Some(_) => change
-                .commit(&lines::with_final_newline_of(change.before(), &lines::to_lf(&content)))?,
+            Some(_) => match lines::with_final_newline_of(change.before(), &lines::to_lf(&content))
+            {
+                same if same == change.before() && executable.is_none() => {
+                    return Ok(format!("{path} already has this text, so it is unchanged."));
+                }
+                after => change.commit(&after)?,
+            },
             None => change.commit(&content)?,
         }
     }

@@ -3,7 +3,7 @@ use cascade_models::ToolSpec;
 use cascade_protocol::config::EditForm;
 use cascade_syntax::Parsed;
 use cascade_text::{Rope, lines};
-use cascade_workspace::{Access, WorkspacePath};
+use cascade_workspace::WorkspacePath;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -108,13 +108,7 @@ impl Renaming {
         if context.is_cancelled() {
             return Err("The run was stopped.".into());
         }
-        let opened = context
-            .draft
-            .root()
-            .locate(path.real(), Access::Write)
-            .map_err(ToolError::from)
-            .and_then(|_| Change::open(context, path));
-        let change = match opened {
+        let change = match Change::open(context, path) {
             Ok(change) => change,
             Err(ToolError(why)) => {
                 self.left.push(why);

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use cascade_text::Rope;
 use cascade_text::position::{Encoding, Position};
@@ -23,7 +24,7 @@ struct State {
     /// With links, two of these can be one file.
     open: HashMap<Uri, Buffer>,
     edits: u64,
-    milestones: HashMap<Arc<Path>, Milestone>,
+    milestones: HashMap<Arc<Path>, Vec<Weak<Milestone>>>,
 }
 
 #[derive(Clone)]
@@ -38,9 +39,15 @@ struct Buffer {
 
 /// The text that an edit on its way to the editor should produce. Proposals look at buffers only
 /// now and then, and would miss it if the user typed on at once.
-struct Milestone {
-    text: Rope,
-    reached: bool,
+pub(crate) struct Milestone {
+    pub text: Rope,
+    reached: AtomicBool,
+}
+
+impl Milestone {
+    pub(crate) fn is_reached(&self) -> bool {
+        self.reached.load(Ordering::Relaxed)
+    }
 }
 
 /// An entry of `contentChanges`. With no range, it is the whole text.
@@ -59,16 +66,18 @@ pub struct Sight {
     pub(crate) buffer: Option<(Uri, i32)>,
     pub(crate) is_on_disk: bool,
     pub(crate) is_executable: bool,
-    /// A milestone that the buffer passed since the last look.
+    /// A milestone that the buffer passed since the last look. The proposal fills this in.
     pub(crate) passed: Option<Rope>,
+    pub(crate) has_bom: bool,
 }
 
 impl Sight {
     pub(crate) fn of_disk(file: Result<Option<DiskFile>, FileError>) -> Self {
         match file {
-            Ok(Some(DiskFile { text, is_lossy, is_executable, .. })) => Self {
+            Ok(Some(DiskFile { text, is_lossy, is_executable, bom })) => Self {
                 text: (!is_lossy).then_some(text),
                 is_on_disk: true,
+                has_bom: bom.is_some(),
                 is_executable,
                 ..Self::default()
             },
@@ -112,7 +121,7 @@ impl Buffers {
             text,
             last_edit: state.edits,
         };
-        buffer.note_milestone(&mut state.milestones);
+        buffer.note_milestones(&state.milestones);
         state.open.insert(uri, buffer);
         Some(real)
     }
@@ -138,7 +147,7 @@ impl Buffers {
                     buffer.text.insert(start, text);
                 }
             }
-            buffer.note_milestone(&mut state.milestones);
+            buffer.note_milestones(&state.milestones);
         }
         state.edits += 1;
         (buffer.version, buffer.last_edit) = (version, state.edits);
@@ -147,9 +156,7 @@ impl Buffers {
 
     pub fn close(&self, uri: &Uri) -> Option<Arc<Path>> {
         let state = &mut *self.0.lock();
-        let real = state.open.remove(&state.find(uri)?)?.real;
-        state.milestones.retain(|path, milestone| *path != real || milestone.reached);
-        Some(real)
+        Some(state.open.remove(&state.find(uri)?)?.real)
     }
 
     /// Freezes every buffer, so that what is typed during a run never reaches its agents.
@@ -164,18 +171,15 @@ impl Buffers {
     }
 
     pub fn look(&self, path: &WorkspacePath) -> Sight {
-        let (buffer, passed) = {
-            let state = &mut *self.0.lock();
-            let buffer = state
-                .open
-                .values()
-                .filter(|buffer| buffer.real == path.real)
-                .max_by_key(|buffer| buffer.last_edit);
-            let is_reached =
-                state.milestones.get(&path.real).is_some_and(|milestone| milestone.reached);
-            (buffer.cloned(), is_reached.then(|| state.milestones.remove(&path.real)).flatten())
-        };
-        let sight = match buffer {
+        let buffer = self
+            .0
+            .lock()
+            .open
+            .values()
+            .filter(|buffer| buffer.real == path.real)
+            .max_by_key(|buffer| buffer.last_edit)
+            .cloned();
+        match buffer {
             Some(buffer) => Sight {
                 buffer: Some((buffer.uri, buffer.version)),
                 ..Sight::of_buffer(&path.real, buffer.text)
@@ -185,12 +189,19 @@ impl Buffers {
                 Sight { is_on_disk: true, ..Sight::default() }
             }
             None => Sight::of_disk(disk::read(&path.real, &path.name)),
-        };
-        Sight { passed: passed.map(|milestone| milestone.text), ..sight }
+        }
     }
 
-    pub(crate) fn watch_for(&self, path: &WorkspacePath, text: Rope) {
-        self.0.lock().milestones.insert(path.real.clone(), Milestone { text, reached: false });
+    /// The watch lasts for as long as the milestone is kept.
+    pub(crate) fn watch_for(&self, path: &WorkspacePath, text: Rope) -> Arc<Milestone> {
+        let milestone = Arc::new(Milestone { text, reached: AtomicBool::new(false) });
+        let milestones = &mut self.0.lock().milestones;
+        milestones.retain(|_, watched| {
+            watched.retain(|milestone| milestone.strong_count() > 0);
+            !watched.is_empty()
+        });
+        milestones.entry(path.real.clone()).or_default().push(Arc::downgrade(&milestone));
+        milestone
     }
 }
 
@@ -206,9 +217,10 @@ impl State {
 }
 
 impl Buffer {
-    fn note_milestone(&self, milestones: &mut HashMap<Arc<Path>, Milestone>) {
-        if let Some(milestone) = milestones.get_mut(&self.real) {
-            milestone.reached = milestone.reached || milestone.text == self.text;
+    fn note_milestones(&self, milestones: &HashMap<Arc<Path>, Vec<Weak<Milestone>>>) {
+        for milestone in milestones.get(&self.real).into_iter().flatten().filter_map(Weak::upgrade)
+        {
+            milestone.reached.fetch_or(milestone.text == self.text, Ordering::Relaxed);
         }
     }
 }

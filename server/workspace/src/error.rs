@@ -27,6 +27,8 @@ pub enum FileError {
     NotUtf8(String),
     #[error("the path is empty, has a NUL in it or is too long. Give a path such as src/main.rs.")]
     BadPath,
+    #[error("{0}")]
+    BadRules(String),
     #[error("{0}: {1}")]
     Io(String, std::io::Error),
 }

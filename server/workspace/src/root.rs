@@ -75,6 +75,14 @@ impl Root {
         Ok(self.name(&real))
     }
 
+    /// A broken `.cascadeignore` closes its whole folder. This says why, if that would be everything.
+    pub fn check_rules(&self) -> Result<(), FileError> {
+        self.real
+            .ancestors()
+            .try_for_each(|folder| self.rules.of_folder(folder).map(drop))
+            .map_err(FileError::BadRules)
+    }
+
     pub fn top(&self) -> WorkspacePath {
         self.name(&self.real)
     }
@@ -85,14 +93,10 @@ impl Root {
         } else {
             rules::package_cache_of(path)
         };
-        let Some((base, relative)) =
-            base.and_then(|base| Some((base, path.strip_prefix(base).ok()?)))
-        else {
-            return true;
-        };
+        let Some(base) = base else { return true };
         let is_private =
             |private: &PathBuf| path.starts_with(private) && !self.real.starts_with(private);
-        self.private.iter().any(is_private) || self.rules.closes(base, relative, is_folder)
+        self.private.iter().any(is_private) || self.rules.closes(base, path, is_folder)
     }
 
     /// For a path that is already resolved and checked.

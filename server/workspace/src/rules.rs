@@ -5,6 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use cascade_text::lines;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
@@ -25,62 +26,71 @@ fn is_always_closed(name: &str, parent: &str) -> bool {
             && matches!(name.as_str(), "config.json" | "keystore.enc" | "memory.db"))
 }
 
+/// A folder's rules, if it has any, or what is wrong with them.
+type Loaded = Result<Option<Arc<Gitignore>>, String>;
+
 /// Each folder's `.cascadeignore`, read when first needed.
 #[derive(Debug, Default)]
 pub(crate) struct Rules {
-    by_folder: Mutex<HashMap<PathBuf, Option<Arc<Gitignore>>>>,
+    by_folder: Mutex<HashMap<PathBuf, Loaded>>,
 }
 
 impl Rules {
-    /// As in git, nothing inside a closed folder can be opened again.
-    pub(crate) fn closes(&self, base: &Path, relative: &Path, is_folder: bool) -> bool {
+    /// Rules above `base` count too. As in git, nothing inside a closed folder can be opened again.
+    pub(crate) fn closes(&self, base: &Path, target: &Path, is_folder: bool) -> bool {
         let mut in_force: Vec<Arc<Gitignore>> = Vec::new();
-        let mut path = base.to_owned();
-        let mut parts = relative.iter().peekable();
-        while let Some(part) = parts.next() {
-            if is_always_closed(
-                &part.to_string_lossy(),
-                &path.file_name().unwrap_or_default().to_string_lossy(),
-            ) {
-                return true;
-            }
-            in_force.extend(self.of_folder(&path));
-            path.push(part);
-            let is_folder = is_folder || parts.peek().is_some();
+        let mut paths: Vec<_> = target.ancestors().collect();
+        paths.reverse();
+        for pair in paths.windows(2) {
+            let (folder, path) = (pair[0], pair[1]);
+            let [parent, name] =
+                [folder, path].map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+            // Rules that cannot be read may have closed anything.
+            let Ok(rules) = self.of_folder(folder) else { return true };
+            in_force.extend(rules);
             let nearest = in_force
                 .iter()
                 .rev()
-                .map(|rules| rules.matched(&path, is_folder))
+                .map(|rules| rules.matched(path, is_folder || path != target))
                 .find(|found| !found.is_none());
-            if nearest.is_some_and(|found| found.is_ignore()) {
+            if nearest.is_some_and(|found| found.is_ignore())
+                || (folder.starts_with(base) && is_always_closed(&name, &parent))
+            {
                 return true;
             }
         }
         false
     }
 
-    fn of_folder(&self, folder: &Path) -> Option<Arc<Gitignore>> {
+    pub(crate) fn of_folder(&self, folder: &Path) -> Loaded {
         if let Some(known) = self.by_folder.lock().get(folder) {
             return known.clone();
         }
-        let rules = load(folder).map(Arc::new);
-        self.by_folder.lock().insert(folder.to_owned(), rules.clone());
-        rules
+        let loaded = load(folder);
+        self.by_folder.lock().insert(folder.to_owned(), loaded.clone());
+        loaded
     }
 }
 
-fn load(folder: &Path) -> Option<Gitignore> {
+fn load(folder: &Path) -> Loaded {
     let file = folder.join(IGNORE_FILE);
-    // Rules that cannot be read may have closed anything.
-    let text = disk::read_text(&file).unwrap_or_else(|_| file.exists().then(|| "*".to_owned()))?;
+    let name = file.display().to_string();
+    let text = match disk::read(&file, &name) {
+        Ok(Some(read)) => read.text.to_string(),
+        Err(error) if file.exists() => return Err(error.to_string()),
+        _ => return Ok(None),
+    };
     let mut builder = GitignoreBuilder::new(folder);
-    builder.case_insensitive(true).ok()?;
-    for line in text.lines() {
-        if let Err(error) = builder.add_line(None, line) {
-            tracing::warn!("{}: {error}", file.display());
+    builder.case_insensitive(true).map_err(|error| error.to_string())?;
+    for (number, line) in (1..).zip(lines::split(&text).map(lines::body)) {
+        if line.contains(char::REPLACEMENT_CHARACTER) && !line.starts_with('#') {
+            return Err(format!("{name}, line {number} is not UTF-8. Save the file as UTF-8."));
         }
+        builder
+            .add_line(None, line)
+            .map_err(|error| format!("{name}, line {number}: {error}. Correct the pattern."))?;
     }
-    builder.build().ok()
+    builder.build().map(|rules| Some(Arc::new(rules))).map_err(|error| format!("{name}: {error}"))
 }
 
 /// Where package managers keep the source of dependencies: a variable that moves the folder, its

@@ -57,6 +57,11 @@ impl Snapshot {
         }
     }
 
+    /// The hash of the file on disk, even if a buffer lies over it.
+    pub(crate) fn saved_hash(&self, path: &WorkspacePath) -> Option<String> {
+        Some(cascade_text::content_hash(&self.pin(path).ok()??.text))
+    }
+
     fn pin(&self, path: &WorkspacePath) -> Result<Option<DiskFile>, FileError> {
         if let Some(pinned) = self.pinned.lock().get(&path.real) {
             return Ok(pinned.clone());

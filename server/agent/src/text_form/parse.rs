@@ -29,7 +29,7 @@ pub(super) fn calls(reply: &str, is_cut_off: bool, tools: &[&str]) -> Vec<ToolCa
             at += length;
         } else {
             // Code that is only shown may have any of the verbs in it.
-            at += fence::read(rest)
+            at += fence::read(rest, "")
                 .filter(|_| !blocks::starts_soon(rest))
                 .map_or(1, |(_, length)| length);
         }
@@ -69,9 +69,11 @@ fn block_call(path: Option<&str>, texts: Option<(String, String)>) -> ToolCall {
             Some("A SEARCH/REPLACE block needs its file's path on the line before it."),
         ),
 
-        (_, Some((old, new))) => {
-            call("file_edit", &json!({ "path": path, "old_string": old, "new_string": new }), None)
-        }
+        (_, Some((old, new))) => call(
+            "file_edit",
+            &json!({ "path": path, "old_string": old, "new_string": new, "whole_lines": true }),
+            None,
+        ),
     }
 }
 
@@ -99,7 +101,9 @@ fn verb_call(lines: &[&str], tools: &[&str]) -> Option<(ToolCall, usize)> {
     }
 
     let gap = 1 + lines[1..].iter().take_while(|line| line.trim().is_empty()).count();
-    Some(match fence::read(&lines[gap..]) {
+    let is_next_write = |pair: &[&str]| pair[0].starts_with("WRITE ") && pair[1].starts_with("```");
+    let end = lines[gap..].windows(2).position(is_next_write).map_or(lines.len(), |at| gap + at);
+    Some(match fence::read(&lines[gap..end], value.trim()) {
         Some((block, length)) if block.closed => {
             arguments["content"] = block.code.into();
             (call(tool, &arguments, None), gap + length)

@@ -30,6 +30,17 @@ fn a_write_in_the_same_reply_as_its_read_is_blind_and_does_not_run() {
 }
 
 #[test]
+fn a_write_of_markdown_keeps_its_inner_fences() {
+    let readme = "# Title\n```\nmake\n```\nMore\n";
+    let contents: Vec<_> =
+        runnable(&format!("WRITE README.md\n```\n{readme}```\nWRITE b.md\n```\nb\n```"), false)
+            .into_iter()
+            .map(|(_, call)| call["content"].clone())
+            .collect();
+    assert_eq!(contents, [readme, "b\n"]);
+}
+
+#[test]
 fn verbs_in_shown_code_are_no_calls() {
     assert_eq!(runnable("Run this:\n```sql\nDELETE FROM users\n```", false), []);
 }
@@ -72,7 +83,7 @@ fn recorded_replies_give_their_blocks() {
         let call = |block: &Value| {
             (
                 "file_edit".to_owned(),
-                json!({ "path": block["path"], "old_string": block["search"], "new_string": block["replace"] }),
+                json!({ "path": block["path"], "old_string": block["search"], "new_string": block["replace"], "whole_lines": true }),
             )
         };
         let expected: Vec<_> = case["blocks"].as_array().unwrap().iter().map(call).collect();

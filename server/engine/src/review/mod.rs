@@ -228,9 +228,7 @@ impl Engine {
             });
         }
         if states != state.states {
-            let was_open = review
-                .is_open
-                .swap(states.iter().any(|(_, state)| state.is_open()), Ordering::Relaxed);
+            let was_open = review.is_open.swap(state.proposal.is_open(), Ordering::Relaxed);
             state.states = states;
             self.reviews.keep(review.clone());
             // Nothing followed this proposal until now, and the user may have typed since it was rebased.

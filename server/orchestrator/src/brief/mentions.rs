@@ -48,12 +48,12 @@ fn parse(prompt: &str) -> impl Iterator<Item = Mention<'_>> {
             || name.ends_with("file")
             || name.chars().all(|c| c.is_ascii_uppercase())
     };
-    words
-        .chain(quoted)
-        .filter(move |mention| {
-            !mention.name.is_empty() && (mention.is_explicit || looks_like_path(mention.name))
-        })
-        .take(MAX_CANDIDATES)
+    let (mut explicit, mut plain) = (0..MAX_CANDIDATES, 0..MAX_CANDIDATES);
+    words.chain(quoted).filter(move |mention| match mention.is_explicit {
+        _ if mention.name.is_empty() => false,
+        true => explicit.next().is_some(),
+        false => looks_like_path(mention.name) && plain.next().is_some(),
+    })
 }
 
 fn mention(text: &str, is_explicit: bool) -> Mention<'_> {

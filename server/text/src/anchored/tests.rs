@@ -63,10 +63,15 @@ fn context_occurrence_or_line_settles_equal_lines() {
 }
 
 #[test]
-fn a_line_hint_halfway_between_two_lines_is_refused() {
-    let hash = Anchors::new("same").name(0).replace("1#", "2#");
-    let refused = apply("same\nother\nsame\n", &[op(Op::DeleteLine, hash, "")]);
-    assert!(matches!(refused, Err(BatchError::Anchor(1, AnchorError::Ambiguous { .. }))));
+fn a_hint_halfway_between_two_lines_or_an_outdated_number_is_refused() {
+    let hash = Anchors::new("same").name(0).replace("1#", "4#");
+    for line in [Some(2), None] {
+        let refused = apply(
+            "same\nother\nsame\n",
+            &[Operation { line, ..op(Op::DeleteLine, hash.clone(), "") }],
+        );
+        assert!(matches!(refused, Err(BatchError::Anchor(1, AnchorError::Ambiguous { .. }))));
+    }
 }
 
 #[test]

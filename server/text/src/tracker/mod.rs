@@ -320,8 +320,14 @@ impl Tracker {
             let was = hunk.lines();
             let (lines, touched) = mapping::map(changes, &was);
             hunk.place.lines = lines;
+            // An empty range is held in place by its neighbours alone. Typing may take one line from
+            // beside an insertion; with more gone, so is the code that it was meant for.
+            let least = if hunk.side() == Side::Old { 2 } else { 1 };
+            let is_adrift = was.is_empty()
+                && mapping::near(changes, &was)
+                    .any(|change| change.new.is_empty() && change.old.len() >= least);
             match &hunk.place.last_intact {
-                None if touched || emptied => {
+                None if touched || is_adrift || emptied => {
                     hunk.place.last_intact = Some((self.text.clone(), was))
                 }
                 Some((text, lines)) if mapping::near(&reach, &was).next().is_some() => {

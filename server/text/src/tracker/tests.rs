@@ -60,6 +60,12 @@ fn typing_on_a_hunk_conflicts_that_hunk_alone() {
 }
 
 #[test]
+fn an_insertion_conflicts_once_the_code_beside_it_is_gone() {
+    check("f g body h", "f @public g body h", &["f h"], "conflict", "f h");
+    check("f _ g", "f new _ g", &["f g"], "pending", "f new g");
+}
+
+#[test]
 fn a_conflict_heals_when_the_text_comes_back() {
     check("a b c", "a B c", &["a b! c", "a b!! c", "x a b!! c", "x a b c"], "pending", "x a B c");
     check("a b c", "new a B c", &["", "a b c"], "pending pending", "new a B c");
@@ -121,6 +127,15 @@ fn a_follow_up_keeps_the_hunks_that_it_leaves_alone() {
     assert_eq!(revision.base, text("a b c d e"));
     let splice = |lines, text: &str| Splice { lines, text: text.into() };
     assert_eq!(revision.splices, [splice(1..2, "B\n"), splice(4..5, "E2\n")]);
+}
+
+#[test]
+fn deletions_that_border_on_each_other_become_one() {
+    let revision = tracking(&text("a b c"), &text("b c")).revise(&[0], &[], &text("c"));
+    assert_eq!(
+        (revision.withdrawn, revision.splices),
+        (vec![0], vec![Splice { lines: 0..2, text: String::new() }])
+    );
 }
 
 #[test]

@@ -130,6 +130,8 @@ impl Draft {
 
     pub fn delete(&self, path: &WorkspacePath) -> Result<(), FileError> {
         self.existing(path)?;
+        // Pins the disk under a buffer too, so that what is saved there later is not deleted with it.
+        self.snapshot.saved_hash(path);
         self.layer.lock().set(path, |entry| *entry = Entry::default());
         Ok(())
     }

@@ -1,10 +1,10 @@
 //! Hunks that concern a whole file, and how to tell from the file which side of them shows.
 
 use cascade_text::tracker::Side;
-use cascade_text::{Rope, diff};
+use cascade_text::{Rope, content_hash, diff};
 use serde::{Deserialize, Serialize};
 
-use crate::{Sight, WorkspacePath};
+use crate::{Sight, WorkspacePath, disk};
 
 /// Generic so that the stored form can name paths and texts in its own way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub(super) enum Operation<Path = WorkspacePath, Text = Rope> {
 pub(super) struct Content<Text = Rope> {
     pub text: Text,
     pub executable: bool,
+    /// The hash of what the disk held under the buffer when the agent chose to delete the file.
+    pub saved_hash: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,6 +43,7 @@ impl<Path, Text> Operation<Path, Text> {
         let mut content = |content: &Content<Text>| Content {
             text: text(&content.text),
             executable: content.executable,
+            saved_hash: content.saved_hash.clone(),
         };
         match self {
             Self::Create(created) => Operation::Create(content(created)),
@@ -65,13 +68,23 @@ impl FileOp {
         }
     }
 
-    pub(super) fn observe(&mut self, sight: &Sight) -> Side {
+    pub(super) fn observe(&mut self, path: &WorkspacePath, sight: &Sight) -> Side {
         if let Some((content, exists_on)) = self.content() {
             let is_content = |text: &Rope| diff::changes_in_content(text, &content.text).is_empty();
             let is_removed = !sight.is_on_disk && (self.removal_sent || sight.text.is_none());
             let exists = sight.text.as_ref().is_some_and(is_content)
                 && (sight.is_on_disk || !is_blank(&content.text));
             let passed = sight.passed.as_ref().is_some_and(is_content);
+            // A pull can change the disk under an open buffer, and a delete would take both.
+            let is_known = |saved: &Rope| {
+                is_blank(saved)
+                    || is_content(saved)
+                    || content.saved_hash == Some(content_hash(saved))
+            };
+            let hides_newer_text = exists
+                && sight.buffer.is_some()
+                && !disk::read(path.real(), path.name())
+                    .is_ok_and(|saved| saved.is_none_or(|saved| is_known(&saved.text)));
             let shown = match sight.text.as_ref() {
                 _ if is_removed => Some(exists_on.other()),
                 _ if exists => Some(exists_on),
@@ -81,6 +94,7 @@ impl FileOp {
             };
             self.side = if passed { exists_on } else { self.side };
             self.show(shown);
+            self.is_intact &= !hides_newer_text;
         } else if let Operation::Mode { executable } = self.operation {
             self.show(sight.is_on_disk.then_some(if sight.is_executable == executable {
                 Side::New

@@ -18,6 +18,7 @@ use cascade_text::tracker::{Key, Side, Splice, Tracker};
 use cascade_text::{Rope, lines};
 use serde::{Deserialize, Serialize};
 
+use crate::buffers::Milestone;
 use crate::{Buffers, Root, Sight, WorkspacePath, path_of_uri, resolve};
 pub use delivery::Delivery;
 use file_op::{FileOp, Operation};
@@ -39,6 +40,13 @@ struct File {
     /// At the last look.
     sight: Sight,
     tracker: Tracker,
+    awaited: Option<Arc<Milestone>>,
+}
+
+impl File {
+    fn new(path: WorkspacePath, text: Rope) -> Self {
+        Self { path, sight: Sight::default(), tracker: Tracker::new(text), awaited: None }
+    }
 }
 
 #[derive(Clone)]
@@ -56,6 +64,8 @@ struct Review {
     file: usize,
     /// The user turned it down before it was ever applied.
     dismissed: bool,
+    /// Without this, the new text is the user's own doing, and is not Cascade's to undo.
+    was_sent: bool,
     /// If the old text shows after this, the hunk was taken back, and is not offered again.
     was_applied: bool,
     /// It went, from this side, to an editor that does not sync the file.
@@ -97,9 +107,20 @@ impl Proposal {
         self.entries.is_empty()
     }
 
-    /// Whether any hunk still waits for the user or the editor.
+    /// Whether any hunk still waits for the user or the editor, or would if the user's own change went again.
     pub fn is_open(&self) -> bool {
-        self.states().any(|(_, state)| state.is_open())
+        self.states().any(|(key, state)| {
+            state.is_open() || (state == HunkState::Applied && !self.was_sent(key))
+        })
+    }
+
+    pub fn was_sent(&self, key: Key) -> bool {
+        self.entries.get(&key).is_some_and(|entry| entry.review.was_sent)
+    }
+
+    pub fn are_in_one_file(&self, a: Key, b: Key) -> bool {
+        let [a, b] = [a, b].map(|key| self.entries.get(&key).map(|entry| entry.review.file));
+        a == b
     }
 
     pub fn states(&self) -> impl Iterator<Item = (Key, HunkState)> {
@@ -163,7 +184,11 @@ impl Proposal {
             }
         }
         for (file, _) in self.files.iter_mut().zip(&due).filter(|(_, due)| **due) {
-            file.sight = look(&file.path);
+            let passed = file
+                .awaited
+                .take_if(|milestone| milestone.is_reached())
+                .map(|milestone| milestone.text.clone());
+            file.sight = Sight { passed, ..look(&file.path) };
             for text in file.sight.passed.iter().chain(&file.sight.text) {
                 file.tracker.follow(text);
             }
@@ -174,12 +199,12 @@ impl Proposal {
             let file = &self.files[review.file];
             let side = match change {
                 Change::File(op) if review.dismissed => op.side,
-                Change::File(op) => op.observe(&file.sight),
+                Change::File(op) => op.observe(&file.path, &file.sight),
                 Change::Lines { .. } => {
                     file.tracker.hunk(*key).map_or(Side::Old, |hunk| hunk.side())
                 }
             };
-            review.was_applied |= side == Side::New;
+            review.was_applied |= side == Side::New && review.was_sent;
             review.unconfirmed_from.take_if(|from| *from != side || file.sight.buffer.is_some());
         }
     }

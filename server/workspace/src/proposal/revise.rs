@@ -1,12 +1,15 @@
 //! The way from a proposal into a run's draft, and from the draft back into hunks.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use cascade_protocol::{HunkId, HunkState, RunId};
 use cascade_text::Rope;
 use cascade_text::tracker::{Key, Side, Splice, Tracker};
 
 use super::file_op::{Content, FileOp, Operation};
 use super::{Change, Entry, File, Proposal, Review};
-use crate::{Buffers, Draft, FileError, FileVersion, Sight, WorkspacePath};
+use crate::{Buffers, Draft, FileError, FileVersion, Snapshot, WorkspacePath};
 
 /// The hunks that a run's draft began with, and the proposal as it stood then.
 pub struct Carried {
@@ -29,14 +32,14 @@ impl Proposal {
     }
 
     /// Cuts what a run did to `draft` into hunks. Carried hunks that it left alone keep their ids.
-    /// True if there are new hunks.
+    /// Returns the new ones.
     pub fn revise(
         &mut self,
         carried: &Carried,
         draft: &Draft,
         run_id: &RunId,
         buffers: &Buffers,
-    ) -> bool {
+    ) -> Range<Key> {
         let first_new = self.next_key;
         let (accepted, pending): (Vec<Key>, Vec<Key>) = carried.keys.iter().partition(|key| {
             matches!(self.state(**key), HunkState::Applied | HunkState::Unconfirmed)
@@ -47,21 +50,24 @@ impl Proposal {
             run_id,
             accepted,
             pending,
-            kept: Vec::new(),
+            kept: BTreeSet::new(),
         };
         for version in draft.versions() {
-            let was_executable = draft
-                .snapshot()
-                .look(version.moved_from.as_ref().unwrap_or(&version.path))
-                .is_executable;
-            revision.cut(version, was_executable);
+            revision.cut(version, draft.snapshot());
         }
         let Revising { pending, kept, .. } = revision;
         for key in pending.into_iter().filter(|key| !kept.contains(key)) {
-            self.withdraw(key);
+            // Text that the user has put into a hunk meanwhile stays on offer, beside the run's.
+            if self
+                .entries
+                .get(&key)
+                .is_some_and(|entry| !entry.review.edited_by_user || entry.review.told.is_some())
+            {
+                self.withdraw(key);
+            }
         }
         self.refresh(buffers, &|_| true);
-        self.next_key > first_new
+        first_new..self.next_key
     }
 
     fn file_at(&self, path: &WorkspacePath) -> Option<usize> {
@@ -77,39 +83,48 @@ struct Revising<'a> {
     accepted: Vec<Key>,
     /// The other carried hunks, and those of them that the draft still has.
     pending: Vec<Key>,
-    kept: Vec<Key>,
+    kept: BTreeSet<Key>,
 }
 
 impl Revising<'_> {
-    fn cut(&mut self, version: FileVersion, was_executable: bool) {
+    fn cut(&mut self, version: FileVersion, snapshot: &Snapshot) {
         let FileVersion { path, moved_from, mut base, text, executable } = version;
         let origin = moved_from.as_ref().unwrap_or(&path);
         let file =
             self.start.file_at(origin).or_else(|| self.proposal.file_at(origin)).unwrap_or_else(
                 || {
-                    let tracker = Tracker::new(base.clone().unwrap_or_default());
-                    self.proposal.files.push(File {
-                        path: origin.clone(),
-                        sight: Sight::default(),
-                        tracker,
-                    });
+                    self.proposal
+                        .files
+                        .push(File::new(origin.clone(), base.clone().unwrap_or_default()));
                     self.proposal.files.len() - 1
                 },
             );
-        // A new file that was accepted meanwhile is now edited like any other.
-        if let Some(created) = self.accepted.iter().find_map(|key| self.created_by(*key, file)) {
-            base = Some(created.clone());
+        // A file that was made or deleted meanwhile is now changed like any other.
+        match self.accepted.iter().find_map(|key| self.content_of(*key, file)) {
+            Some((content, Side::New)) => base = Some(content.text.clone()),
+            Some((_, Side::Old)) => base = None,
+            None => {}
         }
 
+        let was_executable = snapshot.look(origin).is_executable;
         match (base, text) {
             (None, None) => {}
             (None, Some(text)) => self.offer(
                 file,
-                Operation::Create(Content { text, executable: executable == Some(true) }),
+                Operation::Create(Content {
+                    text,
+                    executable: executable == Some(true),
+                    saved_hash: None,
+                }),
             ),
-            (Some(text), None) => {
-                self.offer(file, Operation::Delete(Content { text, executable: was_executable }))
-            }
+            (Some(text), None) => self.offer(
+                file,
+                Operation::Delete(Content {
+                    text,
+                    executable: was_executable,
+                    saved_hash: snapshot.saved_hash(origin),
+                }),
+            ),
             (Some(base), Some(text)) => {
                 let from = self.proposal.files[file].path.clone();
                 if from != path {
@@ -125,12 +140,10 @@ impl Revising<'_> {
         }
     }
 
-    fn created_by(&self, key: Key, file: usize) -> Option<&Rope> {
-        match self.start.entries.get(&key).filter(|entry| entry.review.file == file)?.change {
-            Change::File(FileOp { operation: Operation::Create(ref content), .. }) => {
-                Some(&content.text)
-            }
-            _ => None,
+    fn content_of(&self, key: Key, file: usize) -> Option<(&Content, Side)> {
+        match &self.start.entries.get(&key).filter(|entry| entry.review.file == file)?.change {
+            Change::File(op) => op.content(),
+            Change::Lines { .. } => None,
         }
     }
 
@@ -142,7 +155,7 @@ impl Revising<'_> {
                 && matches!(&entry.change, Change::File(op) if op.operation == operation)
         };
         match self.pending.iter().chain(&self.accepted).find(is_same) {
-            Some(key) => self.kept.push(*key),
+            Some(key) => self.kept.extend([*key]),
             None => drop(self.add(file, Change::File(FileOp::new(operation)))),
         }
     }
@@ -159,7 +172,9 @@ impl Revising<'_> {
         let (base, splices) = match tracker.filter(|_| pending.len() + accepted.len() > 0) {
             Some(tracker) => {
                 let revision = tracker.revise(&pending, &accepted, text);
-                self.kept.extend(pending.iter().filter(|key| !revision.withdrawn.contains(key)));
+                self.kept.extend(
+                    &BTreeSet::from_iter(pending) - &BTreeSet::from_iter(revision.withdrawn),
+                );
                 (revision.base, revision.splices)
             }
             None => (base.clone(), Splice::between(&base, text)),
@@ -181,6 +196,7 @@ impl Revising<'_> {
             run_id: self.run_id.clone(),
             file,
             dismissed: false,
+            was_sent: false,
             was_applied: false,
             unconfirmed_from: None,
             edited_by_user: false,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file_op::{FileOp, Operation};
 use super::{Change, Entry, File, Proposal, Review};
-use crate::{Buffers, Root, Sight};
+use crate::{Buffers, Root};
 
 /// Texts are indices into a list that is stored beside this.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -74,8 +74,8 @@ impl Proposal {
         let path = |name: &String| root.name(&root.real().join(name));
         let file = |name| {
             let path = path(name);
-            let tracker = Tracker::new(buffers.look(&path).text.unwrap_or_default());
-            File { path, sight: Sight::default(), tracker }
+            let text = buffers.look(&path).text.unwrap_or_default();
+            File::new(path, text)
         };
         let mut files: Vec<_> = stored.files.iter().map(file).collect();
         let mut entries = BTreeMap::new();

@@ -156,9 +156,9 @@ impl Proposal {
                 self.files[file.index].tracker.expect(flip);
             }
             for key in &file.keys {
-                if let Some(Change::File(op)) =
-                    self.entries.get_mut(key).map(|entry| &mut entry.change)
-                {
+                let Some(entry) = self.entries.get_mut(key) else { continue };
+                entry.review.was_sent = true;
+                if let Change::File(op) = &mut entry.change {
                     op.removal_sent =
                         matches!(file.content, ContentStep::Delete) && file.sight.is_on_disk;
                 }
@@ -172,7 +172,8 @@ impl Proposal {
         for file in &delivery.files {
             if let Some(text) = file.result().filter(|text| Some(*text) != file.sight.text.as_ref())
             {
-                buffers.watch_for(file.destination(), text.clone());
+                self.files[file.index].awaited =
+                    Some(buffers.watch_for(file.destination(), text.clone()));
             }
             for key in file.keys.iter().filter(|_| file.sight.buffer.is_none()) {
                 let (side, _) = self.standing(*key);

@@ -34,7 +34,10 @@ impl FileDelivery {
         if from != to {
             header += &format!("rename from {from}\nrename to {to}\n");
         }
-        let text = |text: Option<&Rope>| text.map(Rope::to_string).unwrap_or_default();
+        let text = |text: Option<&Rope>| {
+            text.map(|text| format!("{}{text}", if self.sight.has_bom { "\u{feff}" } else { "" }))
+                .unwrap_or_default()
+        };
         match diff::unified(&text(self.sight.text.as_ref()), &text(self.result())) {
             hunks if hunks.is_empty() => header,
             hunks => format!("{header}--- {old_name}\n+++ {new_name}\n{hunks}"),
