@@ -47,7 +47,13 @@ function Editor:disk(name)
   end
 end
 
+-- Adds to the user's config.
+function Editor:set(settings)
+  self:configure(vim.tbl_extend('force', self.config, settings))
+end
+
 function Editor:configure(config)
+  self.config = config
   self:write('../home/config.json', vim.json.encode(config))
 end
 
@@ -118,6 +124,20 @@ function Editor:await_panel(part)
   expect.eventually(function()
     expect.contains(self:panel(), part)
   end)
+end
+
+-- The text of the question that has the cursor.
+function Editor:await_question()
+  expect.eventually(function()
+    expect.equal(self:eval('bufname()'), 'cascade://question')
+  end)
+  return table.concat(self:lines(), '\n')
+end
+
+-- Takes the first choice whose label starts with `label`.
+function Editor:choose(label)
+  local question = self:await_question()
+  self:type(assert(question:match('\n(%d)%. ' .. label), question) .. '<CR>')
 end
 
 function Editor:await_status(expected, timeout_ms)

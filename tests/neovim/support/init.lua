@@ -1,5 +1,5 @@
 -- The init.lua of the Neovim under test. It records what a user would be told or asked.
-local seen = { messages = {}, pickers = {} }
+local seen = { messages = {} }
 package.loaded.seen = seen
 
 vim.opt.runtimepath:prepend(vim.env.CASCADE_PLUGIN)
@@ -12,15 +12,4 @@ end
 
 function vim.ui.input(_, on_confirm)
   seen.answer_input = on_confirm
-end
-
-function vim.ui.select(items, opts, on_choice)
-  table.insert(seen.pickers, {
-    prompt = opts.prompt,
-    choose = function(label)
-      on_choice(vim.iter(items):find(function(item)
-        return opts.format_item(item) == label
-      end))
-    end,
-  })
 end

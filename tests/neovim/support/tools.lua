@@ -21,6 +21,10 @@ function M.move(path, to)
   return { 'file_move', { path = path, to = to } }
 end
 
+function M.shell(command, background)
+  return { 'shell', { command = command, background = background } }
+end
+
 function M.finish(summary)
   return { 'finish', { summary = summary or 'Finished.' } }
 end

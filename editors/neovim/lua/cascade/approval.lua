@@ -1,14 +1,13 @@
 --- Puts the server's questions to the user, one at a time.
+local dialog = require('cascade.view.dialog')
 local task = require('cascade.task')
 
 local M = {}
 
--- Deny comes first, so that a stray <CR> in a picker permits nothing.
-local CHOICES = {
-  { decision = 'deny', label = 'Deny' },
-  { decision = 'once', label = 'Allow once' },
-  { decision = 'session', label = 'Allow for this session' },
-}
+---@alias cascade.Answer { decision: cascade.Decision, reason?: string }
+
+local DENY_WITH_REASON = { decision = 'deny', label = 'Deny, and tell the model why' }
+local ASKED_BY_A_MODEL = { 'command', 'network', 'realTree', 'tool', 'edit' }
 
 --- The first is being asked. The others wait for their turn.
 ---@type function[]
@@ -19,36 +18,66 @@ function M.is_waiting()
   return #queue > 0
 end
 
+--- Keys that were meant for the buffer must not answer a question.
 ---@async
----@param event string
----@param pattern string
-local function await_event(event, pattern)
-  task.await(function(resume)
-    local callback = vim.schedule_wrap(resume)
-    vim.api.nvim_create_autocmd(event, { pattern = pattern, once = true, callback = callback })
-  end)
+local function await_normal_mode()
+  while vim.fn.mode(true) ~= 'n' or vim.fn.getcmdwintype() ~= '' do
+    task.await(function(resume)
+      vim.api.nvim_create_autocmd(
+        { 'ModeChanged', 'CmdwinLeave' },
+        { once = true, callback = vim.schedule_wrap(resume) }
+      )
+    end)
+  end
 end
 
 ---@async
 ---@param question cascade.Question
----@return string decision
-local function pick(question)
-  local choice = task.await(function(resume)
-    vim.ui.select(CHOICES, {
-      prompt = 'Cascade: ' .. question.title,
-      kind = 'cascade.approve',
-      format_item = function(item)
-        return item.label
+---@param choices cascade.Choice[]
+---@param still_matters fun(): boolean
+---@return cascade.Choice?
+local function choose(question, choices, still_matters)
+  local labels = vim.tbl_map(function(choice)
+    return choice.label
+  end, choices)
+  local watcher
+  local index = task.await(function(resume)
+    local close = dialog.open(question, labels, resume)
+    watcher = vim.api.nvim_create_autocmd('User', {
+      pattern = 'CascadeChanged',
+      nested = true,
+      callback = function()
+        if not still_matters() then
+          close()
+        end
       end,
-    }, resume)
+    })
   end)
-  return choice and choice.decision or 'deny'
+  vim.api.nvim_del_autocmd(watcher)
+  return choices[index]
 end
 
 ---@async
 ---@param question cascade.Question
 ---@param still_matters fun(): boolean
----@return string decision
+---@return cascade.Answer?
+local function answer(question, still_matters)
+  local choices = vim.list_slice(question.choices)
+  if vim.list_contains(ASKED_BY_A_MODEL, question.kind) then
+    table.insert(choices, DENY_WITH_REASON)
+  end
+  local choice = choose(question, choices, still_matters)
+  local reason = choice == DENY_WITH_REASON
+    and task.await(function(resume)
+      vim.ui.input({ prompt = 'Why not: ' }, resume)
+    end)
+  return choice and { decision = choice.decision, reason = reason ~= '' and reason or nil }
+end
+
+---@async
+---@param question cascade.Question
+---@param still_matters fun(): boolean Once it is false, the question is withdrawn.
+---@return cascade.Answer
 function M.ask(question, still_matters)
   task.await(function(resume)
     table.insert(queue, resume)
@@ -56,23 +85,20 @@ function M.ask(question, still_matters)
       resume()
     end
   end)
-  -- The panel draws the question's detail before a picker can block the screen.
   task.announce()
-  await_event('User', 'CascadeChanged')
-  -- Keys that were meant for the buffer must not answer a question.
-  while vim.fn.mode(true) ~= 'n' do
-    await_event('ModeChanged', '*:n')
-  end
-  -- The default picker raises an error on CTRL-C.
-  local ok, decision = pcall(function()
-    return still_matters() and pick(question)
+  await_normal_mode()
+  local ok, result = pcall(function()
+    return still_matters() and answer(question, still_matters)
   end)
   table.remove(queue, 1)
   if queue[1] then
     vim.schedule(queue[1])
   end
   task.announce()
-  return ok and decision or 'deny'
+  if not ok then
+    task.notify(('"%s" was denied: %s'):format(question.title, result), vim.log.levels.WARN)
+  end
+  return ok and result or { decision = 'deny' }
 end
 
 return M

@@ -21,6 +21,15 @@ function M.stop()
   start('session', 'stop')
 end
 
+function M.skip()
+  start('session', 'skip_checks')
+end
+
+---@param state? 'on'|'off' By default, the other one.
+function M.auto(state)
+  start('session', 'switch_autonomy', state)
+end
+
 function M.panel()
   start('view.panel', 'toggle')
 end
@@ -46,6 +55,11 @@ end
 ---@param note? string Goes to the model with the next prompt.
 function M.reject(scope, note)
   start('review', 'reject', scope or 'hunk', note)
+end
+
+---@param scope? cascade.Scope
+function M.check(scope)
+  start('review', 'check', scope or 'hunk')
 end
 
 function M.edit()

@@ -1,4 +1,4 @@
---- The hunks that the server last reported, kept fresh as they change and as the user types.
+--- The hunks and checks that the server last reported, kept fresh as the user types.
 local documents = require('cascade.documents')
 local hunks = require('cascade.hunks')
 local inline = require('cascade.view.inline')
@@ -8,7 +8,12 @@ local task = require('cascade.task')
 
 local M = {}
 
----@alias cascade.Proposal { id: string, hunks: cascade.Hunk[], stale?: boolean, fetching?: boolean }
+---@class cascade.Proposal
+---@field id string
+---@field hunks cascade.Hunk[]
+---@field checks cascade.Check[]
+---@field stale? boolean
+---@field fetching? boolean
 
 --- Oldest first.
 ---@type cascade.Proposal[]
@@ -40,18 +45,30 @@ function M.open()
   return found
 end
 
+--- The checks of the proposals that wait for review.
+---@return cascade.Check[]
+function M.checks()
+  local found = {}
+  for _, proposal in ipairs(proposals) do
+    if vim.iter(proposal.hunks):any(hunks.is_open) then
+      vim.list_extend(found, proposal.checks)
+    end
+  end
+  return found
+end
+
 ---@async
 ---@param id string
----@return cascade.Hunk[]
+---@return { hunks: cascade.Hunk[], checks: cascade.Check[] }
 local function fetch(id)
-  local found = {}
-  for _, hunk in ipairs(server.request('proposal/get', { proposalId = id }).hunks) do
+  local reported, found = server.request('proposal/get', { proposalId = id }), {}
+  for _, hunk in ipairs(reported.hunks) do
     if hunk.state ~= 'rejected' then
       hunk.proposalId, hunk.buf = id, vim.uri_to_bufnr(hunk.uri)
       table.insert(found, hunk)
     end
   end
-  return found
+  return { hunks = found, checks = reported.checks }
 end
 
 --- The accepted hunks of a buffer, newest first. Only open hunks are followed as the user types,
@@ -66,7 +83,7 @@ function M.accepted_in(buf)
   local found = {}
   for _, proposal in ipairs(proposals) do
     if vim.iter(proposal.hunks):any(wanted) then
-      vim.list_extend(found, vim.tbl_filter(wanted, fetch(proposal.id)))
+      vim.list_extend(found, vim.tbl_filter(wanted, fetch(proposal.id).hunks))
     end
   end
   return vim.iter(found):rev():totable()
@@ -88,7 +105,10 @@ local function refresh(proposal)
     ok, result = pcall(fetch, proposal.id)
   until not ok or (documents.version() == version and not proposal.stale)
   proposal.fetching = false
-  proposal.hunks = ok and result or error(result, 0)
+  if not ok then
+    error(result, 0)
+  end
+  proposal.hunks, proposal.checks = result.hunks, result.checks
   local open = M.open()
   inline.show(open)
   quickfix.update(open)
@@ -100,7 +120,7 @@ server.on('cascade/proposal/changed', function(params)
     return known.id == params.proposalId
   end)
   if not proposal then
-    proposal = { id = params.proposalId, hunks = {} }
+    proposal = { id = params.proposalId, hunks = {}, checks = {} }
     table.insert(proposals, proposal)
   end
   task.run(refresh, proposal)

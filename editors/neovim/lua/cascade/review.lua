@@ -1,6 +1,7 @@
 --- What the user can do with hunks. Each action is a request; the server decides what happens.
 local hunks = require('cascade.hunks')
 local navigation = require('cascade.navigation')
+local panel = require('cascade.view.panel')
 local proposals = require('cascade.proposals')
 local scratch = require('cascade.view.scratch')
 local server = require('cascade.server')
@@ -139,6 +140,20 @@ function M.redo()
     hunk.range.start.line + 1
   )
   session.start(title, 'proposal/redo', { proposalId = hunk.proposalId, hunk = hunk.id })
+end
+
+--- Runs the checks on the present text plus just these hunks.
+---@async
+---@param scope cascade.Scope
+function M.check(scope)
+  local chosen = open_hunks_in(scope)
+  local requests = by_proposal(chosen)
+  if #requests > 1 then
+    error('These hunks come from several sessions. Check one hunk or file at a time.', 0)
+  end
+  local title = ('Check %d of %s'):format(#chosen, hunks.counted(#proposals.open(), 'hunk'))
+  session.start(title, 'proposal/check', requests[1])
+  panel.open()
 end
 
 --- The accepted hunks of each run of the session that has any, oldest run first.

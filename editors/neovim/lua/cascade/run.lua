@@ -1,10 +1,9 @@
 --- One run, as its events have told it so far.
 
----@class cascade.Note
----@field type 'warning'|'question'
----@field message string
+---@alias cascade.Step cascade.ToolEvent|cascade.CheckEvent
+---@alias cascade.Entry cascade.Step|cascade.TextEvent|cascade.ApprovalEvent|cascade.WarningEvent
 
----@alias cascade.Entry cascade.TextEvent|cascade.ToolEvent|cascade.Note
+local TAIL_BYTES = 2000
 
 ---@class cascade.Run
 ---@field id string
@@ -13,6 +12,7 @@
 ---@field mode? cascade.Mode
 ---@field entries cascade.Entry[] In the order in which they began.
 ---@field agents cascade.AgentEvent[]
+---@field sandbox? cascade.SandboxEvent
 ---@field outcome? cascade.Outcome
 ---@field private latest table<string, cascade.Entry> By agent.
 local Run = {}
@@ -33,11 +33,13 @@ end
 ---@param list T[]
 ---@param item T
 ---@param matches fun(other: T): boolean
+---@return T? replaced
 local function upsert(list, item, matches)
   for index = #list, 1, -1 do
-    if matches(list[index]) then
+    local other = list[index]
+    if matches(other) then
       list[index] = item
-      return
+      return other
     end
   end
   table.insert(list, item)
@@ -56,9 +58,45 @@ function Run:add_text(event)
   end
 end
 
+--- The name under which a step's output comes.
+---@param entry cascade.Entry
+---@return string?
+local function call_id(entry)
+  return entry.callId or entry.command
+end
+
+---@private
+---@param event cascade.Step
+function Run:add_step(event)
+  -- A provider may reuse a call's id in a later reply, and a check runs again after a repair.
+  local before = upsert(self.entries, event, function(entry)
+    return (entry.state or entry.status) == 'running'
+      and call_id(entry) == call_id(event)
+      and entry.agentId == event.agentId
+  end)
+  event.tail = before and before.tail
+end
+
+---@private
+---@param event cascade.OutputEvent
+function Run:add_output(event)
+  local step = vim.iter(self.entries):rfind(function(entry)
+    return call_id(entry) == event.callId
+  end)
+  if step then
+    local output = (step.tail or '') .. event.text
+    step.tail = output:sub(-TAIL_BYTES):gsub('^[\128-\191]+', '')
+  end
+end
+
 ---@param outcome cascade.Outcome
 function Run:finish(outcome)
   self.outcome = outcome
+  for _, entry in ipairs(self.entries) do
+    if entry.status == 'running' then
+      entry.status = 'skipped'
+    end
+  end
   -- An answer that was a reply has been streamed. One that was a `finish` summary has not.
   local answer = vim.trim(outcome.answer or '')
   local shown = vim.iter(self.entries):any(function(entry)
@@ -69,7 +107,7 @@ function Run:finish(outcome)
   end
 end
 
----@param event table A `cascade/event`, or a `cascade.Note`.
+---@param event table A `cascade/event`.
 function Run:record(event)
   if event.type == 'route' then
     self.mode = event.mode
@@ -81,14 +119,15 @@ function Run:record(event)
     self:add_text(event)
   elseif event.type == 'usage' then
     self.latest[event.agentId] = nil
-  elseif event.type == 'tool' and (event.name ~= 'finish' or event.state == 'failed') then
-    -- A provider may reuse a call's id in a later reply.
-    upsert(self.entries, event, function(entry)
-      return entry.state == 'running'
-        and entry.callId == event.callId
-        and entry.agentId == event.agentId
-    end)
-  elseif event.type == 'warning' or event.type == 'question' then
+  elseif event.type == 'tool' or event.type == 'check' then
+    if event.name ~= 'finish' or event.state == 'failed' then
+      self:add_step(event)
+    end
+  elseif event.type == 'output' then
+    self:add_output(event)
+  elseif event.type == 'sandbox' then
+    self.sandbox = event
+  elseif event.type == 'warning' or event.type == 'approval' then
     table.insert(self.entries, event)
   elseif event.type == 'finished' then
     self:finish(event)

@@ -121,6 +121,12 @@ local function ready_client()
   return client
 end
 
+--- Identifies the present process, if there is one.
+---@return integer?
+function M.id()
+  return client and client.id
+end
+
 --- Starts the server if need be, and has it work in `root` too, if that is given.
 ---@async
 ---@param root? string

@@ -3,12 +3,19 @@ local Run = require('cascade.run')
 local approval = require('cascade.approval')
 local server = require('cascade.server')
 local task = require('cascade.task')
+local workspace = require('cascade.workspace')
+local workspace_edit = require('cascade.workspace_edit')
 
 require('cascade.proposals')
 
 local M = {}
 
----@type { id?: string, root?: string, runs: cascade.Run[] }
+--- The kinds of question whose answer is of use after the run.
+local OUTLASTS_ITS_RUN = { grant = true, install = true, trust = true }
+
+---@alias cascade.Session { id?: string, root?: string, runs: cascade.Run[] }
+
+---@type cascade.Session
 local session = { runs = {} }
 local starting = false
 
@@ -41,6 +48,15 @@ function M.require_idle()
   end
 end
 
+--- Has the server stop the old session's background commands, and forget what it was allowed.
+---@param successor cascade.Session
+local function replace_session(successor)
+  if session.id and server.id() then
+    task.run(server.request, 'session/end', { sessionId = session.id })
+  end
+  session = successor
+end
+
 --- Makes a request that starts a run, and follows that run.
 ---@async
 ---@param title string
@@ -52,6 +68,8 @@ function M.start(title, method, params, root)
   starting = true
   local ok, result = pcall(function()
     server.connect(root)
+    -- With autonomy, to start a run is to agree to its edits.
+    workspace_edit.prepare({})
     return server.request(method, params)
   end)
   starting = false
@@ -59,7 +77,7 @@ function M.start(title, method, params, root)
     error(result, 0)
   end
   if result.sessionId ~= session.id then
-    session = { id = result.sessionId, root = root, runs = {} }
+    replace_session({ id = result.sessionId, root = root, runs = {} })
   end
   table.insert(session.runs, Run.new(result.runId, title, params.selection))
   task.announce()
@@ -75,15 +93,35 @@ function M.prompt(root, params)
 end
 
 ---@async
-function M.stop()
+---@param method string
+local function tell_run(method)
   local run = M.active() or error('Nothing is running.', 0)
-  server.request('cancel', { runId = run.id })
+  server.request(method, { runId = run.id })
+end
+
+---@async
+function M.stop()
+  tell_run('cancel')
+end
+
+---@async
+function M.skip_checks()
+  tell_run('checks/skip')
+end
+
+---@async
+---@param state? 'on'|'off'
+function M.switch_autonomy(state)
+  server.connect(session.root or workspace.root_of(vim.api.nvim_get_current_buf()))
+  local line = state and '/auto ' .. state or '/auto'
+  local result = server.request('command', { line = line, sessionId = session.id })
+  task.notify(('Autonomy is %s from the next run.'):format(result.data.auto and 'on' or 'off'))
 end
 
 --- Forgets the conversation. Its open hunks stay until they are reviewed.
 function M.reset()
   M.require_idle()
-  session = { runs = {} }
+  replace_session({ runs = {} })
   task.announce()
   task.notify('The next prompt starts a new session.')
 end
@@ -100,17 +138,16 @@ end
 server.on('cascade/event', record)
 
 server.on('cascade/approve', function(question)
-  local message = question.title .. '\n' .. question.detail
-  record({ type = 'question', runId = question.runId, message = message })
-  return {
-    decision = approval.ask(question, function()
-      return M.active(question.runId) ~= nil
-    end),
-  }
+  local asker = server.id()
+  local run = not OUTLASTS_ITS_RUN[question.kind] and M.active(question.runId)
+  return approval.ask(question, function()
+    return server.id() == asker and not (run and run.outcome)
+  end)
 end)
 
 function server.on_exit(message)
   record({ type = 'finished', status = 'failed', error = message })
+  task.announce()
 end
 
 return M

@@ -3,6 +3,8 @@
 
 ---@alias cascade.Mode 'auto'|'ask'|'rewrite'|'solo'|'team'
 ---@alias cascade.Tier 't1'|'t2'|'t3'
+---@alias cascade.Decision 'once'|'session'|'always'|'confined'|'deny'
+---@alias cascade.Sandbox 'bubblewrap'|'landlock'|'seatbelt'|'none'
 
 ---@class cascade.Hunk
 ---@field id string
@@ -24,10 +26,25 @@
 ---@field unconfirmed string[]
 ---@field message? string
 
+---@class cascade.Check
+---@field command string
+---@field output string
+---@field status 'running'|'passed'|'failed'|'failedBefore'|'unverified'|'skipped'
+---@field stale boolean
+---@field couldNotRun boolean
+---@field sandbox cascade.Sandbox
+---@field changedTests string[]
+
+---@class cascade.Choice
+---@field decision cascade.Decision
+---@field label string
+
 ---@class cascade.Question
 ---@field runId string
+---@field kind string
 ---@field title string
 ---@field detail string
+---@field choices cascade.Choice[]
 
 ---@class cascade.Event
 ---@field runId string
@@ -52,6 +69,26 @@
 ---@field subject? string
 ---@field state 'running'|'done'|'failed'
 ---@field error? string
+---@field tail? string The end of its output. Added by the plugin.
+
+---@class cascade.CheckEvent: cascade.Event, cascade.Check
+---@field agentId? string
+---@field tail? string The end of its output. Added by the plugin.
+
+---@class cascade.OutputEvent: cascade.Event
+---@field callId string
+---@field text string
+
+---@class cascade.SandboxEvent: cascade.Event
+---@field level cascade.Sandbox
+---@field confined boolean
+
+---@class cascade.ApprovalEvent: cascade.Event
+---@field title string
+---@field decision cascade.Decision
+
+---@class cascade.WarningEvent: cascade.Event
+---@field message string
 
 ---@class cascade.Receipt
 ---@field elapsedMs integer
@@ -64,4 +101,5 @@
 ---@field answer? string
 ---@field error? string
 ---@field costUsd? number
+---@field applied? boolean
 ---@field receipt? cascade.Receipt

@@ -1,6 +1,7 @@
 --- The side window that shows the session. It never takes the cursor.
 local proposals = require('cascade.proposals')
 local session = require('cascade.session')
+local summary = require('cascade.view.summary')
 local task = require('cascade.task')
 local transcript = require('cascade.view.transcript')
 local api = vim.api
@@ -42,7 +43,7 @@ local function content()
     finished[run] = run.outcome and laid_out
     vim.list_extend(lines, laid_out)
   end
-  vim.list_extend(lines, transcript.review(proposals.open()))
+  vim.list_extend(lines, summary.lines(proposals.open(), proposals.checks()))
   return #lines > 0 and lines or { { ':Cascade {prompt} starts a session.', 'CascadeMuted' } }
 end
 

@@ -1,5 +1,6 @@
 --- The status line's text. It holds nothing that a model wrote, so it needs no escaping.
 local approval = require('cascade.approval')
+local checks = require('cascade.checks')
 local hunks = require('cascade.hunks')
 local proposals = require('cascade.proposals')
 local session = require('cascade.session')
@@ -9,12 +10,12 @@ local M = {}
 ---@return string?
 local function activity()
   local run = session.runs()[#session.runs()]
-  if not run then
+  if approval.is_waiting() then
+    return 'waiting for you'
+  elseif not run then
     return nil
   elseif run.outcome then
     return run.outcome.status == 'failed' and 'failed' or nil
-  elseif approval.is_waiting() then
-    return 'waiting for you'
   end
   local running = #vim.tbl_filter(function(agent)
     return agent.state == 'running'
@@ -24,9 +25,12 @@ end
 
 ---@return string
 function M.line()
-  local parts, open = { activity() }, proposals.hunks(hunks.is_open)
+  local parts, open, checked = { activity() }, proposals.hunks(hunks.is_open), proposals.checks()
   if #open > 0 then
     table.insert(parts, hunks.tally(open))
+  end
+  if #checked > 0 then
+    table.insert(parts, checks.tally(checked))
   end
   return #parts > 0 and 'Cascade: ' .. table.concat(parts, ', ') or ''
 end

@@ -1,12 +1,12 @@
 --- Lays runs out as lines of text.
 local hunks = require('cascade.hunks')
-local text = require('cascade.text')
+local layout = require('cascade.view.layout')
 local workspace = require('cascade.workspace')
+local add, add_gap = layout.add, layout.add_gap
 
 local M = {}
 
---- A line and its highlight group. A model's reply has none, and is coloured as Markdown.
----@alias cascade.Line [string, string?]
+local OUTPUT_LINES = 4
 
 local STATES = {
   waiting = { '○', 'CascadeMuted' },
@@ -16,24 +16,16 @@ local STATES = {
   cancelled = { '–', 'CascadeMuted' },
 }
 
----@param lines cascade.Line[]
----@param content string
----@param group? string
----@param prefix? string Starts the first line. The others are indented to match.
-local function add(lines, content, group, prefix)
-  prefix = prefix or ''
-  local indent = (' '):rep(vim.api.nvim_strwidth(prefix))
-  for index, line in ipairs(text.split(content)) do
-    table.insert(lines, { (index == 1 and prefix or indent) .. line, group })
-  end
-end
+local DECISIONS = {
+  once = 'allowed once',
+  session = 'allowed for this session',
+  always = 'always allowed',
+  confined = 'all confined commands allowed',
+  deny = 'denied',
+}
 
----@param lines cascade.Line[]
-local function add_gap(lines)
-  if #lines > 0 and lines[#lines][1] ~= '' then
-    table.insert(lines, { '' })
-  end
-end
+--- Entries that follow each other with no gap.
+local STEPS = { tool = true, check = true, approval = true }
 
 ---@param run cascade.Run
 ---@return string
@@ -55,9 +47,15 @@ local function add_entry(lines, entry)
     local group = entry.state == 'done' and 'CascadeMuted' or STATES[entry.state][2]
     local call = vim.trim(entry.name .. ' ' .. (entry.subject or ''))
     add(lines, call, group, STATES[entry.state][1] .. ' ')
+    layout.add_output(lines, entry.tail or '', OUTPUT_LINES)
     add(lines, entry.error or '', group, '  ')
-  elseif entry.message then
-    add(lines, entry.message, 'CascadeWarning', entry.type == 'question' and '? ' or '! ')
+  elseif entry.type == 'check' then
+    layout.add_check(lines, entry --[[@as cascade.CheckEvent]])
+    layout.add_output(lines, entry.status ~= 'passed' and entry.tail or '', OUTPUT_LINES)
+  elseif entry.type == 'approval' then
+    add(lines, entry.title .. ' · ' .. DECISIONS[entry.decision], 'CascadeMuted', '? ')
+  elseif entry.type == 'warning' then
+    add(lines, entry.message, 'CascadeWarning', '! ')
   elseif entry.type == 'reasoning' then
     add(lines, vim.trim(entry.text), 'CascadeMuted', '… ')
   else
@@ -75,7 +73,7 @@ local function add_entries(lines, run)
   local previous = {}
   for _, entry in ipairs(run.entries) do
     local speaker = #run.agents > 1 and entry.agentId ~= previous.agentId and agents[entry.agentId]
-    if speaker or entry.type ~= 'tool' or previous.type ~= 'tool' then
+    if speaker or not STEPS[entry.type] or not STEPS[previous.type] then
       add_gap(lines)
     end
     if speaker then
@@ -128,7 +126,7 @@ local function receipt(outcome)
       outcome.costUsd and ('$%.4f'):format(outcome.costUsd) or 'cost unknown',
     })
   end
-  return table.concat(parts, ' · ')
+  return table.concat(parts, ' · ') .. (outcome.applied and ' · applied' or '')
 end
 
 ---@param run cascade.Run
@@ -140,34 +138,16 @@ function M.run(run)
   add_entries(lines, run)
   add_gap(lines)
   add_tree(lines, run, nil, '')
+  if run.sandbox then
+    local confined = run.sandbox.confined
+    local label = ('sandbox: %s%s'):format(run.sandbox.level, confined and '' or ', not confined')
+    add(lines, label, confined and 'CascadeMuted' or 'CascadeWarning')
+  end
   if run.outcome then
     add(lines, run.outcome.error or '', 'CascadeError', '✗ ')
     add(lines, receipt(run.outcome), 'CascadeMuted')
   end
   add_gap(lines)
-  return lines
-end
-
---- What waits for review, file by file.
----@param open cascade.Hunk[] Ordered by file.
----@return cascade.Line[]
-function M.review(open)
-  local lines, files = {}, {}
-  for _, hunk in ipairs(open) do
-    if #files == 0 or files[#files][1].uri ~= hunk.uri then
-      table.insert(files, {})
-    end
-    table.insert(files[#files], hunk)
-  end
-  if #files > 0 then
-    add(lines, 'To review', 'CascadePrompt')
-    for _, file in ipairs(files) do
-      local what = #file == 1 and hunks.summary(file[1]) or hunks.tally(file)
-      local group = vim.iter(file):any(hunks.is_conflict) and 'CascadeWarning' or 'CascadeActive'
-      add(lines, workspace.label(file[1].uri) .. ' · ' .. what, group, '  ')
-    end
-    add(lines, ':CascadeNext  :CascadeList  :CascadeAccept all', 'CascadeMuted')
-  end
   return lines
 end
 
