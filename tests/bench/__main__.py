@@ -5,7 +5,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 
-from groups import cancel, fix, keystrokes, overhead, rebase, search, team
+from groups import cancel, fix, keystrokes, overhead, rebase, search, shadow, team
 from report import Row, describe_machine, table
 from sampling import MeasurementError
 
@@ -17,6 +17,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "typing": keystrokes.measure,
     "rebase": rebase.measure,
     "grep": search.measure,
+    "shadow": shadow.measure,
 }
 
 

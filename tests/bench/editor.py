@@ -10,7 +10,7 @@ from typing import IO
 
 from agents.cascade import cascade_command
 from model import Model
-from process import start
+from process import Command, start
 from sampling import MeasurementError, require
 from scratch import Scratch
 from wire import Json
@@ -80,6 +80,12 @@ class Editor:
         self.start_run(prompt)
         return dict(self.wait_for_end("done").message["params"])
 
+    def output_of(self, run: str) -> str:
+        """What the commands of a run that has ended printed."""
+        sent = (received.message for received in self._unclaimed)
+        events = (each["params"] for each in sent if each.get("method") == "cascade/event")
+        return "".join(e["text"] for e in events if (e["runId"], e["type"]) == (run, "output"))
+
     def propose(self, prompt: str) -> str:
         proposal = self.run(prompt).get("proposalId")
         require(proposal, "the scripted edit made no proposal.")
@@ -127,12 +133,18 @@ class Editor:
 
 
 @contextlib.contextmanager
-def connect(scratch: Scratch, model: Model) -> Iterator[Editor]:
-    """Starts a server of its own on the scratch repository."""
-    with start(cascade_command(scratch.home, model.url, "lsp"), scratch, piped=True) as process:
+def talk_to(command: Command, scratch: Scratch) -> Iterator[Editor]:
+    with start(command, scratch, piped=True) as process:
         server = process.child
         assert server.stdin and server.stdout
-        editor = Editor(server.pid, server.stdin, server.stdout, scratch)
-        editor.request("initialize", {"rootUri": scratch.repository.as_uri(), "capabilities": {}})
+        yield Editor(server.pid, server.stdin, server.stdout, scratch)
+
+
+@contextlib.contextmanager
+def connect(scratch: Scratch, model: Model, settings: Json | None = None) -> Iterator[Editor]:
+    """Starts a server of its own on the scratch repository."""
+    with talk_to(cascade_command(scratch.home, model.url, "lsp"), scratch) as editor:
+        params = {"rootUri": scratch.repository.as_uri(), "capabilities": {}}
+        editor.request("initialize", {**params, "initializationOptions": settings or {}})
         editor.notify("initialized", {})
         yield editor

@@ -54,6 +54,13 @@ def start(command: Command, scratch: Scratch, *, piped: bool = False) -> Iterato
             kill_group(child.pid)
 
 
+def run(command: Command, scratch: Scratch) -> float:
+    """Returns the time from start to exit."""
+    with start(command, scratch) as process:
+        process.child.wait()
+        return time.monotonic() - process.started
+
+
 def kill_group(leader: int) -> None:
     with contextlib.suppress(ProcessLookupError):
         os.killpg(leader, signal.SIGKILL)

@@ -27,6 +27,5 @@ def is_fixed(scratch: Scratch, path: str) -> bool:
 @contextlib.contextmanager
 def small_project() -> Iterator[Scratch]:
     with scratch_with((path, source(path)) for path in MODULES) as scratch:
-        scratch.git("add", ".")
-        scratch.git("commit", "--quiet", "--message", "Start")
+        scratch.commit()
         yield scratch

@@ -25,13 +25,16 @@ class Scratch:
     repository: Path
     temporary: Path
     log: Path
+    toolchains: tuple[Path, ...] = ()
+    """More folders for PATH."""
 
     @property
     def environment(self) -> dict[str, str]:
+        folders = [os.environ["BENCH_PROGRAMS"], *map(str, self.toolchains), "/usr/bin", "/bin"]
         return {
             "HOME": str(self.home),
             "TMPDIR": str(self.temporary),
-            "PATH": f"{os.environ['BENCH_PROGRAMS']}:/usr/bin:/bin",
+            "PATH": ":".join(folders),
             "LANG": "C.UTF-8",
             "TERM": "dumb",
             "SHELL": "/bin/bash",
@@ -42,6 +45,10 @@ class Scratch:
         identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
         command = ["git", *identity, *arguments]
         subprocess.run(command, cwd=self.repository, env=self.environment, check=True)
+
+    def commit(self) -> None:
+        self.git("add", ".")
+        self.git("commit", "--quiet", "--message", "Start")
 
     def last_output(self) -> str:
         return self.log.read_text(errors="replace")[-2000:]

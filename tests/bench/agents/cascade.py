@@ -13,6 +13,12 @@ from scratch import write
 from wire import Reply, Request, ToolCall
 
 TIERS = ("t1", "t2", "t3")
+ANY_COMMAND = "Bash(*)"
+FINISH = ToolCall("finish", {"summary": ANSWER.text})
+
+
+def shell(command: str) -> ToolCall:
+    return ToolCall("shell", {"command": command})
 
 
 def cascade_command(home: Path, url: str, *arguments: str) -> Command:
@@ -23,6 +29,7 @@ def cascade_command(home: Path, url: str, *arguments: str) -> Command:
         "models": {tier: tier for tier in TIERS},
         "modelInfo": dict.fromkeys(TIERS, info),
         "t3Execution": "parallel",
+        "checks": [],
     }
     write(home / "cascade/config.json", json.dumps(config))
     return Command([os.environ["CASCADE_BIN"], *arguments], {"CASCADE_HOME": str(home / "cascade")})
@@ -33,9 +40,12 @@ class Cascade(Agent):
     mode: str = "auto"
     finishes: bool = False
     """Whether the model sends `finish` along with its edit."""
+    allow: str | None = None
+    """A permission rule."""
 
     def command(self, home: Path, url: str, prompt: str) -> Command:
-        return cascade_command(home, url, "run", "--apply", "--mode", self.mode, prompt)
+        rules = ["--allow", self.allow] if self.allow else []
+        return cascade_command(home, url, "run", "--apply", "--mode", self.mode, *rules, prompt)
 
     def read(self, path: str) -> ToolCall:
         return ToolCall("file_read", {"path": path})
@@ -45,7 +55,7 @@ class Cascade(Agent):
 
     def fixing(self, path: str) -> Script:
         """Reads the file only if Cascade has not already put it in the request."""
-        finish = [ToolCall("finish", {"summary": ANSWER.text})] if self.finishes else []
+        finish = [FINISH] if self.finishes else []
 
         def script(request: Request) -> Reply:
             if request.mentions(FIX):

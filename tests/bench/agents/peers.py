@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from agents.agent import Agent
@@ -10,14 +11,13 @@ from project import BUG, FIX
 from scratch import program, write
 from wire import ToolCall
 
-# gpt-5.5 is the model for which codex offers plain tools. No other agent here sandboxes its
-# tools, so codex's sandbox is off too, which makes it faster.
+# gpt-5.5 is the model for which codex offers plain tools.
 CODEX_CONFIG = """
 model = "gpt-5.5"
 model_provider = "scripted"
 model_providers.scripted = {{ name = "scripted", base_url = "{url}", env_key = "SCRIPTED_KEY" }}
 approval_policy = "never"
-sandbox_mode = "danger-full-access"
+sandbox_mode = "{sandbox}"
 check_for_update_on_startup = false
 web_search = "disabled"
 analytics.enabled = false
@@ -39,15 +39,23 @@ def node_modules() -> Path:
     return Path(os.environ["BENCH_NODE_MODULES"])
 
 
+@dataclass(frozen=True)
 class Codex(Agent):
+    sandbox: str = "danger-full-access"
+    """Off, which makes it faster, where the others use no sandbox either."""
+
     def command(self, home: Path, url: str, prompt: str) -> Command:
-        write(home / ".codex/config.toml", CODEX_CONFIG.format(url=url))
+        write(home / ".codex/config.toml", CODEX_CONFIG.format(url=url, sandbox=self.sandbox))
         # The native binary, since its launcher would add the start of Node.js.
         binary = next(node_modules().glob("@openai/codex-*/vendor/*/bin/codex"))
         return Command([binary, "exec", prompt], {"SCRIPTED_KEY": "unused"})
 
+    @staticmethod
+    def shell(command: str) -> ToolCall:
+        return ToolCall("exec_command", {"cmd": command, "login": False})
+
     def read(self, path: str) -> ToolCall:
-        return ToolCall("exec_command", {"cmd": f"cat {path}", "login": False})
+        return self.shell(f"cat {path}")
 
     def edit(self, path: str) -> ToolCall:
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{BUG}\n+{FIX}\n*** End Patch\n"

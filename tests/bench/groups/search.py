@@ -1,22 +1,17 @@
 """The `grep` tool beside ripgrep, over 100,000 files of 1 KB."""
 
-import os
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from editor import connect
+from large_project import NEEDLES, large_project
 from model import one_by_one, serve
-from process import Command, start
-from project import source
+from process import Command, run
 from report import Row, WithinTimes
 from sampling import medians, require, take_turns
-from scratch import Scratch, program, scratch_with
+from scratch import Scratch, program
 from wire import ToolCall
-
-FILE_COUNT = 100_000
-NEEDLES = range(0, FILE_COUNT, 10_000)
 
 
 @dataclass(frozen=True)
@@ -31,13 +26,6 @@ SEARCHES = [
     Search("rare pattern", r"needle_\d+", [f"needle_{n} =" for n in NEEDLES]),
     Search("common pattern (stops early)", r"def add\b", ["def add(a, b)"]),
 ]
-
-
-def files() -> Iterator[tuple[str, str]]:
-    for number in range(FILE_COUNT):
-        path = f"package{number // 2500}/part{number // 50 % 50}/m{number}.py"
-        needle = f"needle_{number} = True\n" if number in NEEDLES else ""
-        yield path, source(path) + needle
 
 
 def require_matches(search: Search, name: str, results: str) -> None:
@@ -55,17 +43,13 @@ def time_cascade(scratch: Scratch, search: Search) -> float:
 
 
 def time_ripgrep(scratch: Scratch, search: Search) -> float:
-    with start(Command([program("rg"), "--line-number", search.pattern, "."]), scratch) as process:
-        process.child.wait()
-        elapsed = time.monotonic() - process.started
+    elapsed = run(Command([program("rg"), "--line-number", search.pattern, "."]), scratch)
     require_matches(search, "ripgrep", scratch.log.read_text())
     return elapsed
 
 
 def measure(runs: int) -> Iterator[Row]:
-    with scratch_with(files()) as scratch:
-        # Otherwise the kernel would be writing the new files out during the searches.
-        os.sync()
+    with large_project() as scratch:
         for search in SEARCHES:
             trials = {
                 "cascade": partial(time_cascade, scratch, search),
