@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Mode, ProposalId, RunId, Tier};
+use crate::{AgentId, ApprovalKind, Check, Decision, Mode, ProposalId, RunId, SandboxLevel, Tier};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,14 +16,74 @@ pub struct Event {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum EventKind {
-    Route { mode: Mode, tier: Tier, reasons: Vec<String> },
+    Route {
+        mode: Mode,
+        tier: Tier,
+        reasons: Vec<String>,
+    },
     Agent(AgentStatus),
-    Text { agent_id: AgentId, text: String },
-    Reasoning { agent_id: AgentId, text: String },
+    Text {
+        agent_id: AgentId,
+        text: String,
+    },
+    Reasoning {
+        agent_id: AgentId,
+        text: String,
+    },
     Tool(ToolStatus),
+    Output {
+        call_id: String,
+        text: String,
+    },
+    Sandbox {
+        level: SandboxLevel,
+        confined: bool,
+    },
+    Check {
+        /// Set for a task's own check.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        agent_id: Option<AgentId>,
+        #[serde(flatten)]
+        check: Check,
+    },
+    Approval {
+        kind: ApprovalKind,
+        title: String,
+        decision: Decision,
+    },
     Usage(CallUsage),
-    Warning { message: String },
+    Warning {
+        message: String,
+    },
     Finished(Finished),
+}
+
+impl EventKind {
+    /// For a piece of streamed text: whose it is, and the text.
+    pub fn piece(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Text { agent_id: AgentId(source), text }
+            | Self::Reasoning { agent_id: AgentId(source), text }
+            | Self::Output { call_id: source, text } => Some((source, text)),
+            _ => None,
+        }
+    }
+
+    /// Takes `next` in, if it is the next piece of the same stream.
+    pub fn absorb(&mut self, next: &Self) -> bool {
+        let is_alike = std::mem::discriminant(self) == std::mem::discriminant(next);
+        let more = next
+            .piece()
+            .filter(|(source, _)| is_alike && self.piece().is_some_and(|(own, _)| own == *source));
+        if let (
+            Self::Text { text, .. } | Self::Reasoning { text, .. } | Self::Output { text, .. },
+            Some((_, more)),
+        ) = (self, more)
+        {
+            text.push_str(more);
+        }
+        more.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -93,6 +153,9 @@ pub struct Finished {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal_id: Option<ProposalId>,
     pub cost_usd: Option<f64>,
+    pub checks: Vec<Check>,
+    /// Autonomy has applied the proposal.
+    pub applied: bool,
     pub receipt: Receipt,
 }
 

@@ -1,6 +1,7 @@
 //! The types that front ends, clients and config files share. `docs/protocol.md` is their manual.
 
 mod approval;
+mod check;
 pub mod config;
 mod event;
 mod ids;
@@ -8,6 +9,7 @@ mod proposal;
 mod run;
 
 pub use approval::*;
+pub use check::*;
 pub use event::*;
 pub use ids::*;
 pub use proposal::*;
@@ -17,6 +19,10 @@ pub use run::*;
 pub mod method {
     pub const RUN: &str = "cascade/run";
     pub const CANCEL: &str = "cascade/cancel";
+    pub const SKIP_CHECKS: &str = "cascade/checks/skip";
+    pub const END_SESSION: &str = "cascade/session/end";
+    pub const COMMAND: &str = "cascade/command";
+    pub const PROPOSAL_CHECK: &str = "cascade/proposal/check";
     pub const EVENT: &str = "cascade/event";
     pub const APPROVE: &str = "cascade/approve";
     pub const ROLLBACK: &str = "cascade/rollback";

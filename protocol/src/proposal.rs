@@ -3,7 +3,7 @@
 use gen_lsp_types::{Range, Uri, WorkspaceEdit};
 use serde::{Deserialize, Serialize};
 
-use crate::{HunkId, ProposalId, RunId, SessionId};
+use crate::{Check, HunkId, ProposalId, RunId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -66,10 +66,6 @@ impl HunkState {
     }
 }
 
-/// No run makes a check, so `checks` is always empty.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Check {}
-
 /// Each field that is set narrows the choice.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,7 +75,7 @@ pub struct HunkFilter {
     pub run_id: Option<RunId>,
 }
 
-/// For `apply` and `undo`.
+/// For `apply`, `undo` and `check`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplyParams {
@@ -121,10 +117,4 @@ pub struct EditHunkParams {
 pub struct RedoHunkParams {
     pub proposal_id: ProposalId,
     pub hunk: HunkId,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct RollbackParams {
-    pub session_id: SessionId,
 }

@@ -28,8 +28,28 @@ pub struct RunStarted {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct CancelParams {
+pub struct RunRef {
     pub run_id: RunId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionRef {
+    pub session_id: SessionId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandParams {
+    pub line: String,
+    pub session_id: Option<SessionId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommandResult {
+    pub markdown: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<gen_lsp_types::LspAny>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -178,10 +178,7 @@ fn a_linters_config_is_changed_only_with_the_users_yes() {
         "the user has not allowed",
     );
 
-    let mut editor = Editor::start_with(
-        &project,
-        json!({ "capabilities": { "experimental": { "cascade": { "approve": true } } } }),
-    );
+    let mut editor = Editor::attended(&project);
     let started = editor.begin(json!("Fix ruff.toml"));
     project.model.next().calls(&[
         call("file_delete", json!({ "path": "ruff.toml" })),

@@ -8,17 +8,23 @@
 mod rig;
 
 mod bad_input;
+mod checks;
 mod cli;
 mod config;
 mod confirm;
 mod context;
 mod editing;
 mod follow_up;
+mod hooks;
 mod modes;
+mod permissions;
+mod projects;
 mod protection;
 mod providers;
 mod review;
+mod sandbox;
 mod search;
+mod shadow;
 mod store;
 mod team;
 mod typing;

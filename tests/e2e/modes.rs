@@ -264,7 +264,8 @@ fn the_fixed_prompt_is_small_and_each_request_extends_the_last() {
         let started = editor.begin(json!({ "prompt": "Look", "mode": mode }));
         let call = project.model.next();
         let (first, port) = (call.body.clone(), call.port());
-        assert!(first["tools"].to_string().len() + first["messages"][0].to_string().len() < 6000);
+        let bytes = first["tools"].to_string().len() + first["messages"][0].to_string().len();
+        assert!(bytes < 6000, "{bytes} bytes for {mode}, {form}");
         call.calls(&[read("calc.py")]);
         let call = project.model.next();
         assert_eq!(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cascade_models::{Delta, Message, Model, ModelError, Reply, Request, ToolSpec};
+use cascade_protocol::config::Rule;
 use cascade_protocol::{AgentId, AgentState, AgentStatus, CallUsage, EventKind, Tier};
 use cascade_workspace::Draft;
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ pub struct Role {
     /// In place of `prompt` for a model with no tool support, which is small and easily confused.
     pub short_prompt: &'static str,
     pub tools: Vec<Arc<dyn Tool>>,
+    /// What the agent above has ruled out for this one.
+    pub forbidden: Vec<Rule>,
 }
 
 #[derive(Debug, Default)]
@@ -68,11 +71,25 @@ impl Agent {
         role: Role,
         model: Model,
         draft: Arc<Draft>,
-        parent_id: Option<AgentId>,
+        parent: Option<&ToolContext>,
     ) -> Self {
+        let Role { title, tier, prompt, short_prompt, tools, forbidden } = role;
+        let mut asker = parent.map(|parent| parent.asker.clone()).unwrap_or_default();
+        // The title is a model's text, and must not pass for a line of the dialog.
+        asker.names.insert(
+            0,
+            format!(
+                "{} {:?}",
+                tier.to_string().to_uppercase(),
+                cascade_text::lines::clip(&title, 80)
+            ),
+        );
+        asker.forbidden.extend(forbidden);
+        let parent_id = parent.map(|parent| parent.agent_id.clone());
         let context = Arc::new(ToolContext {
             run,
             agent_id: AgentId::random(),
+            asker,
             draft,
             edit_form: model.edit_form(),
             brief_bytes: model.prompt_bytes() / 2,
@@ -80,7 +97,7 @@ impl Agent {
             read: Mutex::default(),
             queried: Mutex::default(),
         });
-        let Role { title, tier, prompt, short_prompt, tools } = role;
+
         let status = AgentStatus {
             agent_id: context.agent_id.clone(),
             parent_id,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use cascade_models::{ToolCall, ToolResult, ToolSpec};
 use cascade_protocol::{EventKind, ToolState, ToolStatus};
 use cascade_text::lines::clip;
+use cascade_workspace::Access;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
 use serde::Deserialize;
 
-use crate::{Effect, Tool, ToolContext, ToolError, ToolOutput};
+use crate::{Effect, Tool, ToolContext, ToolError, ToolOutput, hooks};
 
 pub(crate) const CANCELLED: &str = "The run was stopped before this call ended.";
 
@@ -114,11 +115,42 @@ impl Toolbox {
         })
     }
 
-    fn output_of(&self, call: &ToolCall) -> BoxFuture<'static, ToolOutput> {
+    /// `work` is the call, not yet begun.
+    async fn guarded(
+        &self,
+        call: &ToolCall,
+        effect: Effect,
+        work: BoxFuture<'static, ToolOutput>,
+    ) -> ToolOutput {
+        let (context, hooks) = (&self.context, &self.context.run.config.hooks);
+        if effect != Effect::Runs && context.run.is_ruled(&context.asker, &call.name) {
+            for subject in ruled_subjects(context, call) {
+                context
+                    .run
+                    .permit_tool(&context.asker, &call.name, &subject, &call.arguments)
+                    .await?;
+            }
+        }
+        hooks::around_call(context, &hooks.pre_tool_use, call, "")
+            .await
+            .map_err(|why| format!("The call did not run, because {why}"))?;
+        let output = work.await?;
+        Ok(match hooks::around_call(context, &hooks.post_tool_use, call, &output).await {
+            Ok(changed) if changed.is_empty() || effect == Effect::Finishes => output,
+            Ok(changed) => format!("{output}\n[A hook then changed {}.]", changed.join(", ")),
+            Err(why) => return Err(format!("{output}\nThat much is done, but then {why}").into()),
+        })
+    }
+
+    fn output_of<'a>(&'a self, call: &'a ToolCall) -> BoxFuture<'a, ToolOutput> {
         let refusal = match (self.tool_for(call), &call.fault) {
             _ if self.context.is_cancelled() => CANCELLED.to_owned(),
             (_, Some(fault)) => fault.clone(),
-            (Some(tool), None) => return tool.call(self.context.clone(), &call.arguments),
+            (Some(tool), None) => {
+                return self
+                    .guarded(call, tool.effect(), tool.call(self.context.clone(), call))
+                    .boxed();
+            }
             (None, None) if self.specs.is_empty() => {
                 "You have no tools. Answer in text.".to_owned()
             }
@@ -144,15 +176,35 @@ impl Toolbox {
     }
 }
 
+#[derive(Default, Deserialize)]
+struct Subjects {
+    title: Option<String>,
+    command: Option<String>,
+    language: Option<String>,
+    pattern: Option<String>,
+    name: Option<String>,
+    path: Option<String>,
+}
+
 fn subject_of(call: &ToolCall) -> String {
-    #[derive(Default, Deserialize)]
-    struct Subjects {
-        title: Option<String>,
-        pattern: Option<String>,
-        name: Option<String>,
-        path: Option<String>,
-    }
-    let Subjects { title, pattern, name, path } =
+    let Subjects { title, command, language, pattern, name, path } =
         serde_json::from_str(&call.arguments).unwrap_or_default();
-    clip(&title.or(pattern).or(name).or(path).unwrap_or_default(), 200).to_owned()
+    let subject = title.or(command).or(language).or(pattern).or(name).or(path).unwrap_or_default();
+    clip(subject.lines().next().unwrap_or_default(), 200).to_owned()
+}
+
+/// What a rule's pattern is matched against: the call's paths, however they were spelled.
+fn ruled_subjects(context: &ToolContext, call: &ToolCall) -> Vec<String> {
+    // Read as it comes, so that no other argument can hide the path.
+    let arguments: serde_json::Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let name = |path: &str| {
+        context
+            .draft
+            .root()
+            .locate(path, Access::Read)
+            .map_or_else(|_| path.to_owned(), |path| path.to_string())
+    };
+    let paths: Vec<_> =
+        ["path", "to"].iter().filter_map(|field| arguments[field].as_str()).map(name).collect();
+    if paths.is_empty() { vec![subject_of(call)] } else { paths }
 }

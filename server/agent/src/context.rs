@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use cascade_protocol::AgentId;
 use cascade_protocol::config::EditForm;
-use cascade_protocol::{AgentId, ApprovalKind};
 use cascade_text::{Rope, content_hash};
 use cascade_workspace::{Draft, WorkspacePath};
 use parking_lot::Mutex;
 
-use crate::Run;
+use crate::{Asker, Run};
 
 /// Each file that an agent has read, with the hash of the version that it knows.
 pub type ReadLog = BTreeMap<String, String>;
@@ -17,6 +17,7 @@ pub type ReadLog = BTreeMap<String, String>;
 pub struct ToolContext {
     pub run: Arc<Run>,
     pub agent_id: AgentId,
+    pub asker: Asker,
     pub draft: Arc<Draft>,
     pub edit_form: EditForm,
     /// How much of the model's context the first message may take.
@@ -50,10 +51,8 @@ impl ToolContext {
         self.run.cancel.is_cancelled()
     }
 
-    /// Blocks until the person answers or the run is cancelled.
-    pub fn is_permitted(&self, kind: ApprovalKind, title: String, detail: String) -> bool {
-        let question =
-            self.run.cancel.run_until_cancelled(self.run.host.is_permitted(kind, title, detail));
-        tokio::runtime::Handle::current().block_on(question) == Some(true)
+    /// For a [`BlockingTool`](crate::BlockingTool), which has a thread to itself.
+    pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> T {
+        tokio::runtime::Handle::current().block_on(work)
     }
 }

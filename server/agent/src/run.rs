@@ -4,17 +4,74 @@ use std::sync::Arc;
 
 use cascade_models::{Message, ToolSpec};
 use cascade_protocol::config::Config;
-use cascade_protocol::{AgentId, ApprovalKind, EventKind};
-use cascade_workspace::FileVersion;
+use cascade_protocol::{AgentId, ApproveResult, EventKind, Question, SandboxLevel};
+use cascade_workspace::{Command, FileVersion, Ran, Shell};
 use futures_util::future::BoxFuture;
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::ReadLog;
+use crate::permissions::{Allowances, Questions};
 
 pub struct Run {
     pub config: Arc<Config>,
     pub cancel: CancellationToken,
+    pub skip_checks: CancellationToken,
     pub host: Arc<dyn Host>,
+    shell: Shell,
+    level: OnceCell<SandboxLevel>,
+    pub(crate) allowances: Arc<Allowances>,
+    pub(crate) questions: Questions,
+}
+
+impl Run {
+    pub fn new(
+        config: Arc<Config>,
+        host: Arc<dyn Host>,
+        shell: Shell,
+        allowances: Arc<Allowances>,
+        cancel: CancellationToken,
+        skip_checks: CancellationToken,
+    ) -> Self {
+        Self {
+            config,
+            cancel,
+            skip_checks,
+            host,
+            shell,
+            level: OnceCell::new(),
+            allowances,
+            questions: Questions::default(),
+        }
+    }
+
+    /// With what the user has granted so far.
+    pub fn shell(&self) -> Shell {
+        self.shell.clone().granted(self.allowances.grants())
+    }
+
+    /// The first call tells the client.
+    pub async fn level(&self) -> SandboxLevel {
+        let announce = || async {
+            let level = self.shell.level().await;
+            self.host.emit(EventKind::Sandbox { level, confined: level.is_confined() });
+            level
+        };
+        *self.level.get_or_init(announce).await
+    }
+
+    /// Sends a command's output to the client, under `id`.
+    pub fn streamer<'a>(&'a self, id: &'a str) -> impl Fn(&str) + Sync + 'a {
+        move |text| {
+            self.host.emit(EventKind::Output { call_id: id.to_owned(), text: text.to_owned() })
+        }
+    }
+
+    pub async fn in_real_tree(&self, command: &Command, id: &str) -> std::io::Result<Ran> {
+        self.shell
+            .in_real_tree(command, &self.config.key_variables(), &self.cancel, &self.streamer(id))
+            .await
+    }
 }
 
 /// The engine, as agents see it. `emit` and `record` return at once.
@@ -25,13 +82,11 @@ pub trait Host: Send + Sync {
     /// For the log alone.
     fn record(&self, agent: &AgentId, record: Record);
 
-    /// Whether a person permits this. A yes can be kept for later questions with the same title.
-    fn is_permitted(
-        &self,
-        kind: ApprovalKind,
-        title: String,
-        detail: String,
-    ) -> BoxFuture<'_, bool>;
+    /// `None` if there is nobody to ask.
+    fn ask(&self, question: Question) -> BoxFuture<'_, Option<ApproveResult>>;
+
+    /// Adds `entry` to a list of the user's config for this workspace.
+    fn save(&self, place: [&'static str; 2], entry: serde_json::Value) -> BoxFuture<'_, ()>;
 }
 
 /// With the events, these are enough to rebuild a run.

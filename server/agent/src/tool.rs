@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use cascade_models::ToolSpec;
+use cascade_models::{ToolCall, ToolSpec};
 use cascade_protocol::config::EditForm;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -27,6 +27,8 @@ impl<E: Display> From<E> for ToolError {
 pub enum Effect {
     Reads,
     Writes,
+    /// It runs a command, and asks for that itself.
+    Runs,
     /// It works on a fork, so it may run beside others of its kind.
     Delegates,
     /// Its output is the agent's answer, if the rest of the reply succeeded.
@@ -39,7 +41,7 @@ pub trait Tool: Send + Sync {
     fn effect(&self) -> Effect;
 
     /// Calls that run together are all made before any is awaited. The future must end soon after a cancel.
-    fn call(&self, context: Arc<ToolContext>, arguments: &str) -> BoxFuture<'static, ToolOutput>;
+    fn call(&self, context: Arc<ToolContext>, call: &ToolCall) -> BoxFuture<'static, ToolOutput>;
 }
 
 /// A tool that is a plain function.
@@ -58,8 +60,9 @@ impl<Arguments: DeserializeOwned + 'static> Tool for BlockingTool<Arguments> {
         self.effect
     }
 
-    fn call(&self, context: Arc<ToolContext>, arguments: &str) -> BoxFuture<'static, ToolOutput> {
-        let (run, arguments, cancel) = (self.run, arguments.to_owned(), context.run.cancel.clone());
+    fn call(&self, context: Arc<ToolContext>, call: &ToolCall) -> BoxFuture<'static, ToolOutput> {
+        let (run, arguments, cancel) =
+            (self.run, call.arguments.clone(), context.run.cancel.clone());
         let work = blocking(move || run(&context, parse_arguments(&arguments)?));
         cancel
             .run_until_cancelled_owned(work)

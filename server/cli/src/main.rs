@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cascade_engine::Home;
+use cascade_protocol::config::Rule;
 use cascade_protocol::{Mode, ProposalId, RunParams, SessionId, Tier};
 use cascade_terminal::{RunOptions, Terminal, report_error};
 use clap::{Args, Parser, Subcommand};
@@ -48,7 +49,15 @@ enum Command {
         /// Write the changes without asking
         #[arg(long)]
         apply: bool,
+        /// Allow what would be asked for, such as 'Bash(cargo *)'. May be repeated
+        #[arg(long, value_name = "RULE")]
+        allow: Vec<Rule>,
+        /// Run confined commands unasked, and write the changes if their checks pass
+        #[arg(long)]
+        auto: bool,
     },
+    /// Remove the copies of workspaces that commands run in
+    Clean,
     /// Write a proposal's pending changes to the disk
     Apply {
         /// The proposal's id [default: the folder's newest]
@@ -91,6 +100,9 @@ fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == cascade_engine::SUPERVISE) {
+        return cascade_engine::supervise();
+    }
     let command = Cli::parse().command;
     let level = std::env::var("CASCADE_LOG")
         .ok()
@@ -114,7 +126,7 @@ async fn execute(command: Command) -> Result<bool, Box<dyn Error>> {
     let home = Home::find()?;
     Ok(match command {
         Command::Lsp { stdio: _ } => cascade_lsp::serve(home).await,
-        Command::Run { prompt, folder, mode, tier, session, json, apply } => {
+        Command::Run { prompt, folder, mode, tier, session, json, apply, allow, auto } => {
             let params = RunParams {
                 prompt,
                 mode,
@@ -122,8 +134,9 @@ async fn execute(command: Command) -> Result<bool, Box<dyn Error>> {
                 session_id: session.map(SessionId),
                 ..RunParams::default()
             };
-            folder.open(home).await?.run(params, RunOptions { json, apply }).await?
+            folder.open(home).await?.run(params, RunOptions { json, apply, allow, auto }).await?
         }
+        Command::Clean => Folder { workspace: ".".into() }.open(home).await?.clean().await?,
         Command::Apply { proposal, folder } => {
             folder.open(home).await?.apply(proposal.map(ProposalId)).await?
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cascade_agent::blocking;
-use cascade_protocol::{ApplyParams, ApplyResult, HunkFilter, HunkState, RollbackParams};
+use cascade_protocol::{ApplyParams, ApplyResult, HunkFilter, HunkState, SessionRef};
 use cascade_text::tracker::{Key, Side};
 use cascade_workspace::{Delivery, Proposal, transaction};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -24,7 +24,14 @@ impl Engine {
         self: &Arc<Self>,
         ApplyParams { proposal_id, filter }: ApplyParams,
     ) -> Result<ApplyResult> {
-        self.flip(&self.review(&proposal_id).await?, filter, Side::Old).await
+        let review = self.review(&proposal_id).await?;
+        let result = self.flip(&review, filter, Side::Old).await?;
+        // An editor gets its answer first. With none, the process is about to end.
+        match self.editor {
+            Some(_) => self.offer_installs_soon(review),
+            None => self.offer_installs(&review).await,
+        }
+        Ok(result)
     }
 
     pub async fn undo(
@@ -37,7 +44,7 @@ impl Engine {
     /// Undoes the session's applied hunks, newest first, and nothing that the user typed.
     pub async fn rollback(
         self: &Arc<Self>,
-        RollbackParams { session_id }: RollbackParams,
+        SessionRef { session_id }: SessionRef,
     ) -> Result<ApplyResult> {
         self.session(&session_id).await?;
         let mut total = ApplyResult::default();
@@ -59,7 +66,7 @@ impl Engine {
     }
 
     /// Flips the chosen hunks that show `from`.
-    async fn flip(
+    pub(crate) async fn flip(
         self: &Arc<Self>,
         review: &Arc<Review>,
         filter: HunkFilter,

@@ -37,10 +37,9 @@ impl Engine {
     }
 
     /// The file was saved, or changed behind the editor.
-    pub fn did_change_on_disk(&self, uri: &Uri) {
-        self.note_change(
-            crate::path_of_uri(uri).map(|path| cascade_workspace::resolve(&path).into()),
-        );
+    pub fn did_change_on_disk(self: &Arc<Self>, uri: &Uri) {
+        let path = crate::path_of_uri(uri).map(|path| cascade_workspace::resolve(&path));
+        self.note_change(path.inspect(|path| self.note_saved(path)).map(Into::into));
     }
 
     fn note_change(&self, path: Option<Arc<Path>>) {

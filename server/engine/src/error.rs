@@ -31,6 +31,12 @@ pub enum Error {
     NoHome,
     #[error("{0}")]
     Config(String),
+    #[error("the run did not start, because {0}")]
+    Hook(String),
+    #[error("there is no command `{0}`. There is /auto [on|off].")]
+    UnknownCommand(String),
+    #[error("the shadows could not all be removed: {0}")]
+    Clean(std::io::Error),
     #[error("nothing was written: {0}")]
     Write(std::io::Error),
     #[error("an interrupted write could not be taken back: {0}")]

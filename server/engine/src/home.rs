@@ -27,11 +27,19 @@ impl Home {
     }
 
     pub(crate) fn folders(&self) -> Vec<PathBuf> {
-        vec![self.config.clone(), self.state.clone(), self.config_file()]
+        vec![self.config.clone(), self.state.clone(), self.config_file(), self.answers_file()]
     }
 
     pub(crate) fn config_file(&self) -> PathBuf {
         self.config.join("config.json")
+    }
+
+    pub(crate) fn answers_file(&self) -> PathBuf {
+        self.config.join("workspaces.json")
+    }
+
+    pub(crate) fn shadows(&self) -> PathBuf {
+        self.state.join("shadows")
     }
 
     pub(crate) fn store(&self) -> PathBuf {

@@ -6,10 +6,13 @@ mod editor;
 mod error;
 mod history;
 mod home;
+mod installs;
 mod notices;
+mod offer;
 mod review;
 mod run;
 mod run_host;
+mod session;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -17,17 +20,17 @@ use std::sync::Arc;
 
 use cascade_models::Endpoints;
 use cascade_orchestrator::Outlines;
-use cascade_protocol::{ApproveParams, Decision, RunId, SessionId};
+use cascade_protocol::{ApproveParams, ApproveResult, RunId, SessionId};
 use cascade_store::{Session, Store};
-use cascade_workspace::{Buffers, Root, resolve};
+use cascade_workspace::{Buffers, Root, Shadows, resolve};
 use futures_util::future::BoxFuture;
 use gen_lsp_types::{ApplyWorkspaceEditResult, WorkspaceEdit};
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
+
 use tokio_util::task::TaskTracker;
 
 pub use cascade_text::position::Encoding;
-pub use cascade_workspace::{TextChange, path_of_uri};
+pub use cascade_workspace::{SUPERVISE, TextChange, path_of_uri, supervise};
 pub use config::WorkspaceConfig;
 pub use error::Error;
 pub use home::Home;
@@ -35,9 +38,13 @@ pub use notices::Notice;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Whoever can answer a question. With nobody to ask, the answer must be [`Decision::Deny`].
+/// Whoever can answer a question.
 pub trait Person: Send + Sync {
-    fn approve(&self, question: ApproveParams) -> BoxFuture<'_, Decision>;
+    /// `None` if there is nobody to ask.
+    fn approve(&self, question: ApproveParams) -> BoxFuture<'_, Option<ApproveResult>>;
+
+    /// News that belongs to no run.
+    fn tell(&self, message: String);
 }
 
 /// An editor that owns the user's text.
@@ -58,10 +65,14 @@ pub struct Engine {
     outlines: Arc<Outlines>,
     notices: notices::Notices,
     reviews: review::Reviews,
-    running: Mutex<HashMap<RunId, (SessionId, CancellationToken)>>,
+    running: Mutex<HashMap<RunId, run::Running>>,
     tasks: TaskTracker,
-    /// The questions that a session need not be asked again.
-    granted: Mutex<HashSet<(SessionId, String)>>,
+    shadows: Arc<Shadows>,
+    sessions: Mutex<HashMap<SessionId, Arc<session::Live>>>,
+    /// What `/auto` has set for all sessions.
+    autonomy: Mutex<Option<cascade_protocol::config::Autonomy>>,
+    /// Each workspace and hash of a config that the user has declined to trust.
+    distrusted: Mutex<HashSet<(String, String)>>,
 }
 
 impl Engine {
@@ -69,6 +80,7 @@ impl Engine {
     pub fn new(home: Home, person: Arc<dyn Person>, editor: Option<Arc<dyn Editor>>) -> Arc<Self> {
         let engine = Arc::new(Self {
             store: Store::new(home.store()),
+            shadows: Arc::new(Shadows::new(home.shadows())),
             home,
             person,
             editor,
@@ -81,7 +93,9 @@ impl Engine {
             reviews: review::Reviews::default(),
             running: Mutex::default(),
             tasks: TaskTracker::new(),
-            granted: Mutex::default(),
+            sessions: Mutex::default(),
+            autonomy: Mutex::default(),
+            distrusted: Mutex::default(),
         });
         tokio::spawn(review::follow_typing(Arc::downgrade(&engine), engine.reviews.wake.clone()));
         engine
@@ -92,11 +106,23 @@ impl Engine {
         self.notices.next_batch().await
     }
 
-    /// Cancels the runs, and waits until their work is stored.
+    /// Removes the shadows that are not in use, and returns the bytes freed.
+    pub async fn clean(&self) -> Result<u64> {
+        let shadows = self.shadows.clone();
+        cascade_agent::blocking(move || shadows.clean()).await.map_err(Error::Clean)
+    }
+
+    /// Cancels the runs, ends all commands, and waits until their work is stored.
     pub async fn shut_down(&self) {
-        self.running.lock().values().for_each(|(_, cancel)| cancel.cancel());
+        self.running.lock().values().for_each(|running| running.cancel.cancel());
         self.tasks.close();
         self.tasks.wait().await;
+        let sessions = std::mem::take(&mut *self.sessions.lock());
+        for live in sessions.into_values() {
+            live.bench.stop_all().await;
+        }
+        self.shadows.tasks.close();
+        self.shadows.tasks.wait().await;
         if let Err(error) = self.store.flush().await {
             tracing::error!("{error}");
         }

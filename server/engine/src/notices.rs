@@ -26,10 +26,7 @@ pub(crate) struct Notices {
 
 impl Notice {
     fn is_streamed(&self) -> bool {
-        matches!(
-            self,
-            Self::Event(Event { kind: EventKind::Text { .. } | EventKind::Reasoning { .. }, .. })
-        )
+        matches!(self, Self::Event(event) if event.kind.piece().is_some())
     }
 }
 
@@ -52,16 +49,12 @@ impl Notices {
         log: impl FnOnce(&Event),
     ) {
         let mut queue = self.queue.lock();
-        let streamed = queue.iter_mut().rev().take_while(|notice| notice.is_streamed());
-        for queued in streamed {
-            use EventKind::{Reasoning, Text};
-            let Notice::Event(queued) = queued else { continue };
-            if let (Text { agent_id: a, text }, Text { agent_id: b, text: more })
-            | (Reasoning { agent_id: a, text }, Reasoning { agent_id: b, text: more }) =
-                (&mut queued.kind, &kind)
-                && a == b
+        for queued in queue.iter_mut().rev().take_while(|notice| notice.is_streamed()) {
+            if let Notice::Event(queued) = queued
+                && queued.run_id == *run_id
+                && queued.kind.absorb(&kind)
             {
-                return text.push_str(more);
+                return;
             }
         }
         *seq += 1;

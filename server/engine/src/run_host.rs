@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cascade_agent::{Host, Record, Stop};
+use cascade_agent::{Host, Record, Stop, blocking};
 use cascade_protocol::{
-    AgentId, AgentState, ApprovalKind, ApproveParams, Decision, Event, EventKind, Finished,
-    ProposalId, Receipt, RunId, RunStatus, SessionId,
+    AgentId, AgentState, ApproveParams, ApproveResult, Check, Decision, Event, EventKind, Finished,
+    ProposalId, Question, Receipt, RunId, RunStatus,
 };
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
+use crate::config::answers;
 use crate::{Engine, history};
 
 /// A question that nobody answers is a no.
@@ -20,7 +21,7 @@ const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 pub(crate) struct RunHost {
     engine: Arc<Engine>,
     pub run_id: RunId,
-    session_id: SessionId,
+    workspace: String,
     started: Instant,
     tally: Mutex<Tally>,
 }
@@ -35,23 +36,32 @@ struct Tally {
     is_closed: bool,
 }
 
+pub(crate) struct Ending {
+    pub outcome: Result<String, Stop>,
+    pub proposal_id: Option<ProposalId>,
+    pub checks: Vec<Check>,
+    pub applied: bool,
+}
+
+impl Ending {
+    pub(crate) fn stopped(why: Stop) -> Self {
+        Self { outcome: Err(why), proposal_id: None, checks: Vec::new(), applied: false }
+    }
+}
+
 impl RunHost {
-    pub(crate) fn new(engine: Arc<Engine>, session_id: SessionId) -> Self {
+    pub(crate) fn new(engine: Arc<Engine>, workspace: String) -> Self {
         Self {
             engine,
             run_id: RunId::random(),
-            session_id,
+            workspace,
             started: Instant::now(),
             tally: Mutex::default(),
         }
     }
 
     /// Sends `finished`, once the store has it and all before it.
-    pub(crate) async fn finish(
-        &self,
-        outcome: Result<String, Stop>,
-        proposal_id: Option<ProposalId>,
-    ) {
+    pub(crate) async fn finish(&self, Ending { outcome, proposal_id, checks, applied }: Ending) {
         let (status, answer, error) = match outcome {
             Ok(answer) => (RunStatus::Done, answer, None),
             Err(Stop::Cancelled) => (RunStatus::Cancelled, String::new(), None),
@@ -71,6 +81,8 @@ impl RunHost {
                 error,
                 proposal_id,
                 cost_usd,
+                checks,
+                applied,
                 receipt,
             });
             Event { run_id: self.run_id.clone(), seq: tally.seq + 1, kind }
@@ -89,7 +101,7 @@ impl RunHost {
 
     fn store(&self, event: &Event) {
         // Streamed text is stored once, as its whole message.
-        if !matches!(event.kind, EventKind::Text { .. } | EventKind::Reasoning { .. }) {
+        if event.kind.piece().is_none() {
             let event = event.clone();
             self.engine.store.write(move |tables| history::append_event(tables, &event));
         }
@@ -122,30 +134,25 @@ impl Host for RunHost {
         self.engine.store.write(move |tables| history::append_record(tables, &run, agent, record));
     }
 
-    fn is_permitted(
-        &self,
-        kind: ApprovalKind,
-        title: String,
-        detail: String,
-    ) -> BoxFuture<'_, bool> {
-        async move {
-            let grant = (self.session_id.clone(), title.clone());
-            if self.engine.granted.lock().contains(&grant) {
-                return true;
-            }
-            let question = self.engine.person.approve(ApproveParams {
-                run_id: self.run_id.clone(),
-                kind,
-                title,
-                detail,
-            });
-            let decision =
-                tokio::time::timeout(APPROVAL_TIMEOUT, question).await.unwrap_or(Decision::Deny);
-            if matches!(decision, Decision::Session | Decision::Always) {
-                self.engine.granted.lock().insert(grant);
-            }
-            decision != Decision::Deny
-        }
-        .boxed()
+    fn ask(&self, question: Question) -> BoxFuture<'_, Option<ApproveResult>> {
+        let answer =
+            self.engine.person.approve(ApproveParams { run_id: self.run_id.clone(), question });
+        tokio::time::timeout(APPROVAL_TIMEOUT, answer)
+            .map(|answer| answer.unwrap_or(Some(Decision::Deny.into())))
+            .boxed()
+    }
+
+    fn save(&self, place: [&'static str; 2], entry: serde_json::Value) -> BoxFuture<'_, ()> {
+        let (file, workspace) = (self.engine.home.answers_file(), self.workspace.clone());
+        let warn = |error| {
+            self.emit(EventKind::Warning {
+                message: format!(
+                    "Your answer lasts only for this session, since it could not be saved: {error}"
+                ),
+            })
+        };
+        blocking(move || answers::save(&file, &workspace, place, &entry))
+            .map(move |saved| saved.unwrap_or_else(warn))
+            .boxed()
     }
 }

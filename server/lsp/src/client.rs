@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use cascade_engine::{Editor, Engine, Notice, Person};
-use cascade_protocol::{ApproveParams, ApproveResult, Decision, Event, ProposalRef, method};
+use cascade_protocol::{
+    ApproveParams, ApproveResult, Choice, Decision, Event, ProposalRef, Question, method,
+};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tower_lsp_server::Client;
@@ -11,12 +13,6 @@ use tower_lsp_server::gen_lsp_types as lsp;
 
 use crate::edits;
 use crate::progress::Progress;
-
-const CHOICES: [(&str, Decision); 3] = [
-    ("Allow once", Decision::Once),
-    ("Allow for this session", Decision::Session),
-    ("Deny", Decision::Deny),
-];
 
 pub(crate) struct Peer {
     client: Client,
@@ -81,36 +77,45 @@ impl Peer {
         }
     }
 
-    async fn ask_with_message(&self, question: ApproveParams) -> Option<Decision> {
-        let actions = CHOICES.map(|(title, _)| lsp::MessageActionItem {
-            title: title.to_owned(),
+    /// A dismissed message is a no. An editor that cannot show one has nobody to ask.
+    async fn ask_with_message(&self, question: Question) -> Option<ApproveResult> {
+        let action = |choice: &Choice| lsp::MessageActionItem {
+            title: choice.label.clone(),
             properties: Default::default(),
-        });
-        let message = format!("Cascade: {}\n{}", question.title, question.detail);
+        };
+        let (message, actions) = (
+            format!("Cascade: {}\n{}", question.title, question.detail),
+            question.choices.iter().map(action).collect(),
+        );
         let chosen = self
             .client
-            .show_message_request(lsp::MessageType::Warning, message, Some(actions.into()))
+            .show_message_request(lsp::MessageType::Warning, message, Some(actions))
             .await
-            .ok()??;
-        CHOICES.iter().find(|(title, _)| *title == chosen.title).map(|(_, decision)| *decision)
+            .ok()?;
+        let choice = chosen.and_then(|chosen| {
+            question.choices.into_iter().find(|choice| choice.label == chosen.title)
+        });
+        Some(choice.map_or(Decision::Deny, |choice| choice.decision).into())
     }
 }
 
 impl Person for Peer {
-    fn approve(&self, question: ApproveParams) -> BoxFuture<'_, Decision> {
-        async move {
-            let decision = match self.abilities().approves {
-                true => self
-                    .client
-                    .send_request::<Approve>(question)
-                    .await
-                    .ok()
-                    .map(|result| result.decision),
-                false => self.ask_with_message(question).await,
-            };
-            decision.unwrap_or(Decision::Deny)
+    fn approve(&self, params: ApproveParams) -> BoxFuture<'_, Option<ApproveResult>> {
+        match self.abilities().approves {
+            true => self
+                .client
+                .send_request::<Approve>(params)
+                .map(|answer| Some(answer.unwrap_or(Decision::Deny.into())))
+                .boxed(),
+            false => self.ask_with_message(params.question).boxed(),
         }
-        .boxed()
+    }
+
+    fn tell(&self, message: String) {
+        let client = self.client.clone();
+        tokio::spawn(async move {
+            client.show_message(lsp::MessageType::Info, format!("Cascade: {message}")).await
+        });
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use cascade_protocol::{AgentState, Event, EventKind, RunId, RunStatus, ToolState};
+use cascade_protocol::{
+    AgentState, Check, CheckStatus, Event, EventKind, RunId, RunStatus, ToolState,
+};
 use tokio::sync::watch;
 use tower_lsp_server::Client;
 use tower_lsp_server::gen_lsp_types::ProgressToken;
@@ -28,6 +30,12 @@ impl Progress {
             }
             EventKind::Tool(tool) if tool.state == ToolState::Running => {
                 format!("{} {}", tool.name, tool.subject)
+            }
+            EventKind::Check { check, .. } if check.status == CheckStatus::Running => {
+                format!("checking: {}", check.command)
+            }
+            EventKind::Finished(finished) if !finished.checks.iter().all(Check::holds) => {
+                "done, but a check does not hold".to_owned()
             }
             EventKind::Finished(finished) => match finished.status {
                 RunStatus::Done => "done".to_owned(),

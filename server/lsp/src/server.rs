@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cascade_engine::{Encoding, Engine, path_of_uri};
 use cascade_protocol::{
-    ApplyParams, ApplyResult, CancelParams, EditHunkParams, ProposalRef, ProposalView,
-    RedoHunkParams, RejectParams, RollbackParams, RunId, RunParams, RunStarted,
+    ApplyParams, ApplyResult, CommandParams, CommandResult, EditHunkParams, ProposalRef,
+    ProposalView, RedoHunkParams, RejectParams, RunId, RunParams, RunRef, RunStarted, SessionRef,
 };
 use serde_json::Value;
 use tower_lsp_server::LanguageServer;
@@ -23,6 +23,15 @@ pub(crate) struct Server {
     was_shut_down: Arc<AtomicBool>,
 }
 
+/// Each handler hands its params to a method of the engine.
+macro_rules! requests {
+    ($($handler:ident($params:ty) -> $result:ty = $method:ident;)*) => {$(
+        pub(crate) async fn $handler(&self, params: $params) -> Result<$result> {
+            self.engine.$method(params).await.map_err(to_rpc)
+        }
+    )*};
+}
+
 impl Server {
     pub(crate) fn new(engine: Arc<Engine>, peer: Arc<Peer>) -> Self {
         Self { engine, peer, was_shut_down: Arc::default() }
@@ -32,46 +41,26 @@ impl Server {
         self.was_shut_down.load(Ordering::Relaxed)
     }
 
-    pub(crate) async fn run(&self, params: RunParams) -> Result<RunStarted> {
-        self.engine.run(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn cancel(&self, params: CancelParams) -> Result<()> {
-        self.engine.cancel(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn get(&self, params: ProposalRef) -> Result<ProposalView> {
-        self.engine.proposal(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn apply(&self, params: ApplyParams) -> Result<ApplyResult> {
-        self.engine.apply(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn reject(&self, params: RejectParams) -> Result<()> {
-        self.engine.reject(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn edit(&self, params: EditHunkParams) -> Result<()> {
-        self.engine.edit_hunk(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn redo(&self, params: RedoHunkParams) -> Result<RunStarted> {
-        self.engine.redo_hunk(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn undo(&self, params: ApplyParams) -> Result<ApplyResult> {
-        self.engine.undo(params).await.map_err(to_rpc)
-    }
-
-    pub(crate) async fn rollback(&self, params: RollbackParams) -> Result<ApplyResult> {
-        self.engine.rollback(params).await.map_err(to_rpc)
+    requests! {
+        run(RunParams) -> RunStarted = run;
+        cancel(RunRef) -> () = cancel;
+        skip_checks(RunRef) -> () = skip_checks;
+        end_session(SessionRef) -> () = end_session;
+        command(CommandParams) -> CommandResult = command;
+        get(ProposalRef) -> ProposalView = proposal;
+        apply(ApplyParams) -> ApplyResult = apply;
+        reject(RejectParams) -> () = reject;
+        edit(EditHunkParams) -> () = edit_hunk;
+        redo(RedoHunkParams) -> RunStarted = redo_hunk;
+        check(ApplyParams) -> RunStarted = check_hunks;
+        undo(ApplyParams) -> ApplyResult = undo;
+        rollback(SessionRef) -> ApplyResult = rollback;
     }
 
     /// A run's progress token is its id.
     pub(crate) async fn cancel_progress(&self, params: lsp::WorkDoneProgressCancelParams) {
         if let lsp::ProgressToken::String(id) = params.token {
-            let _ = self.engine.cancel(CancelParams { run_id: RunId(id) }).await;
+            let _ = self.engine.cancel(RunRef { run_id: RunId(id) }).await;
         }
     }
 

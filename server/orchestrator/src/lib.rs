@@ -1,12 +1,14 @@
 //! Turns a prompt into work: picks the mode, briefs the agents, and runs one of them or a team.
 
 mod brief;
+mod checks;
 mod rewrite;
 mod roles;
 mod route;
 mod team;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cascade_agent::{Agent, Answer, Inheritance, Run, Stop, blocking};
 use cascade_models::Roster;
@@ -14,6 +16,7 @@ use cascade_protocol::{AgentState, EventKind, Mode, Tier};
 use cascade_workspace::{Draft, WorkspacePath};
 
 pub use brief::{Focus, Outlines, named_paths};
+pub use checks::Reviewer;
 use team::Team;
 
 /// What the user asked for, and where they were.
@@ -29,11 +32,28 @@ pub struct Job {
 
 pub struct Crew {
     pub run: Arc<Run>,
-    pub roster: Arc<Roster>,
-    pub outlines: Arc<Outlines>,
+    roster: Arc<Roster>,
+    outlines: Arc<Outlines>,
+    reviewer: Arc<dyn Reviewer>,
+    /// The project has checks, and the user has not let them run.
+    is_unchecked: AtomicBool,
 }
 
 impl Crew {
+    pub fn new(
+        run: Arc<Run>,
+        roster: Arc<Roster>,
+        outlines: Arc<Outlines>,
+        reviewer: Arc<dyn Reviewer>,
+    ) -> Self {
+        Self { run, roster, outlines, reviewer, is_unchecked: AtomicBool::new(false) }
+    }
+
+    /// Whether every check that was due has a result.
+    pub fn is_fully_checked(&self) -> bool {
+        !self.is_unchecked.load(Ordering::Relaxed) && !self.run.skip_checks.is_cancelled()
+    }
+
     /// Leaves what it changes in `draft`, also when it is stopped.
     pub async fn carry_out(
         &self,
@@ -55,13 +75,22 @@ impl Crew {
         };
         let (role, model) =
             self.run.cancel.run_until_cancelled(prepare).await.ok_or(Stop::Cancelled)??;
-        let mut agent = Agent::new(self.run.clone(), role, model, draft, None);
+        let mut agent = Agent::new(self.run.clone(), role, model.clone(), draft.clone(), None);
         agent.inherit(inheritance);
         agent.report(AgentState::Running);
 
+        let (edits, prompt) = (draft.edits(), job.prompt.clone());
         let outcome = match mode {
             Mode::Rewrite => rewrite::run(&mut agent, job).await,
             _ => self.brief_and_work(&mut agent, job, mode).await,
+        };
+        let outcome = match outcome {
+            Ok(answer) if draft.edits() != edits => {
+                // A rewriter has no tools, so a repair takes an agent that has.
+                let hire = (mode == Mode::Rewrite).then_some((roles::solo(tier), model, prompt));
+                self.check_and_repair(&mut agent, answer, hire).await
+            }
+            outcome => outcome,
         };
         agent.conclude(&outcome);
         let answer = outcome?;

@@ -23,12 +23,20 @@ pub(crate) fn answerer(tier: Tier) -> Role {
         prompt: include_str!("../prompts/ask.md"),
         short_prompt: "You answer questions about code. If you need a file that you have not been shown, read it. Then answer briefly.",
         tools: cascade_tools::reading(),
+        forbidden: Vec::new(),
     }
 }
 
 pub(crate) fn rewriter(tier: Tier) -> Role {
     let prompt = include_str!("../prompts/rewrite.md");
-    Role { title: "Rewrite".to_owned(), tier, prompt, short_prompt: prompt, tools: Vec::new() }
+    Role {
+        title: "Rewrite".to_owned(),
+        tier,
+        prompt,
+        short_prompt: prompt,
+        tools: Vec::new(),
+        forbidden: Vec::new(),
+    }
 }
 
 pub(crate) fn solo(tier: Tier) -> Role {
@@ -37,7 +45,8 @@ pub(crate) fn solo(tier: Tier) -> Role {
         tier,
         prompt: editing_prompt!("../prompts/solo.md"),
         short_prompt: SHORT_EDITOR,
-        tools: cascade_tools::editing(),
+        tools: cascade_tools::scripting(),
+        forbidden: Vec::new(),
     }
 }
 
@@ -48,6 +57,7 @@ pub(crate) fn planner(team: Arc<Team>) -> Role {
         prompt: editing_prompt!("../prompts/planner.md"),
         short_prompt: SHORT_LEAD,
         tools: leading(team, Tier::T1),
+        forbidden: Vec::new(),
     }
 }
 
@@ -58,6 +68,7 @@ pub(crate) fn manager(team: Arc<Team>, title: String) -> Role {
         prompt: editing_prompt!("../prompts/manager.md"),
         short_prompt: SHORT_LEAD,
         tools: leading(team, Tier::T2),
+        forbidden: Vec::new(),
     }
 }
 

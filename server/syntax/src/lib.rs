@@ -3,6 +3,7 @@
 mod errors;
 mod language;
 mod outline;
+pub mod shell;
 
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};

@@ -1,27 +1,26 @@
 //! Questions at the keyboard, and Ctrl-C.
 
 use std::io::{IsTerminal, Write};
+use std::sync::Arc;
 
 use cascade_engine::Person;
-use cascade_protocol::{ApproveParams, Decision};
+use cascade_protocol::{ApproveParams, ApproveResult, Choice, Decision};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::Notify;
 
-use crate::text::{self, BOLD, YELLOW};
+use crate::text::{self, BOLD};
 
 pub(crate) struct Keyboard {
-    /// Parallel agents ask one after another.
-    turn: Mutex<()>,
-    interrupts: std::sync::Arc<Notify>,
+    interrupts: Arc<Notify>,
 }
 
 impl Keyboard {
     /// From here on a signal no longer kills the process, so it cannot cut a write short.
     pub(crate) fn new() -> Self {
-        let interrupts = std::sync::Arc::new(Notify::new());
+        let interrupts = Arc::new(Notify::new());
         listen(interrupts.clone());
-        Self { turn: Mutex::default(), interrupts }
+        Self { interrupts }
     }
 
     pub(crate) async fn interrupted(&self) {
@@ -30,26 +29,33 @@ impl Keyboard {
 
     /// No, unless a person at a terminal says yes.
     pub(crate) async fn confirm(&self, question: &str) -> bool {
+        let prompt = format!("{question} [y/N]");
         tokio::select! {
-            is_yes = read_yes(question) => is_yes,
+            line = read_line(&prompt) => line.is_some_and(|line| matches!(line.to_lowercase().as_str(), "y" | "yes")),
             () = self.interrupted() => false,
         }
     }
 }
 
-async fn read_yes(question: &str) -> bool {
-    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        return false;
-    }
-    let _ = write!(anstream::stderr(), "{BOLD}{} [y/N]{BOLD:#} ", text::plain(question));
-    let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()?.ok()).await;
-    line.ok()
-        .flatten()
-        .is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+fn is_attended() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+async fn read_line(prompt: &str) -> Option<String> {
+    is_attended()
+        .then(|| write!(anstream::stderr(), "{BOLD}{}{BOLD:#} ", text::plain(prompt)))?
+        .ok()?;
+    Some(
+        tokio::task::spawn_blocking(|| std::io::stdin().lines().next()?.ok())
+            .await
+            .ok()??
+            .trim()
+            .to_owned(),
+    )
 }
 
 #[cfg(unix)]
-fn listen(interrupts: std::sync::Arc<Notify>) {
+fn listen(interrupts: Arc<Notify>) {
     use tokio::signal::unix::{SignalKind, signal};
     for mut signals in [SignalKind::interrupt(), SignalKind::terminate()]
         .into_iter()
@@ -65,7 +71,7 @@ fn listen(interrupts: std::sync::Arc<Notify>) {
 }
 
 #[cfg(not(unix))]
-fn listen(interrupts: std::sync::Arc<Notify>) {
+fn listen(interrupts: Arc<Notify>) {
     tokio::spawn(async move {
         while tokio::signal::ctrl_c().await.is_ok() {
             interrupts.notify_one();
@@ -74,19 +80,37 @@ fn listen(interrupts: std::sync::Arc<Notify>) {
 }
 
 impl Person for Keyboard {
-    fn approve(&self, question: ApproveParams) -> BoxFuture<'_, Decision> {
+    fn approve(
+        &self,
+        ApproveParams { question, .. }: ApproveParams,
+    ) -> BoxFuture<'_, Option<ApproveResult>> {
         async move {
-            let _turn = self.turn.lock().await;
-            if !std::io::stdin().is_terminal() {
-                text::say_styled(
-                    YELLOW,
-                    &format!("{} No: there is no terminal to ask at.", question.title),
-                );
-                return Decision::Deny;
-            }
-            text::say(&question.detail);
-            if read_yes(&question.title).await { Decision::Once } else { Decision::Deny }
+            // Lets the progress lines that led to the question come first.
+            is_attended().then(|| tokio::time::sleep(std::time::Duration::from_millis(50)))?.await;
+            text::say_styled(BOLD, &format!("\n{}", question.title));
+            question.detail.lines().for_each(|line| text::say(&format!("  │ {line}")));
+            (1..).zip(&question.choices).for_each(|(number, Choice { label, .. })| {
+                text::say(&format!("  {number}. {label}"))
+            });
+            let line = read_line("A number, or a reason to deny:").await.unwrap_or_default();
+            let number = if matches!(line.to_lowercase().as_str(), "y" | "yes") {
+                Some(1)
+            } else {
+                line.parse::<usize>().ok()
+            };
+            let chosen = number.and_then(|number| question.choices.get(number.checked_sub(1)?));
+            Some(chosen.map_or_else(
+                || ApproveResult {
+                    decision: Decision::Deny,
+                    reason: (line.len() > 2).then_some(line),
+                },
+                |choice| choice.decision.into(),
+            ))
         }
         .boxed()
+    }
+
+    fn tell(&self, message: String) {
+        text::say(&message);
     }
 }

@@ -5,7 +5,8 @@ use std::io::{IsTerminal, Write};
 
 use anstyle::Style;
 use cascade_protocol::{
-    AgentId, AgentState, AgentStatus, Event, EventKind, Finished, RunStatus, SessionId, ToolState,
+    AgentId, AgentState, AgentStatus, Check, CheckStatus, Event, EventKind, Finished, RunStatus,
+    SessionId, ToolState,
 };
 
 use crate::text::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, say_styled};
@@ -18,6 +19,8 @@ pub(crate) struct Display {
     /// What the top agent has streamed since anything else was shown.
     streamed: String,
     last_streamed: String,
+    /// A command's output since its last newline.
+    output_line: String,
 }
 
 impl Display {
@@ -28,6 +31,7 @@ impl Display {
             agents: HashMap::new(),
             streamed: String::new(),
             last_streamed: String::new(),
+            output_line: String::new(),
         }
     }
 
@@ -62,8 +66,45 @@ impl Display {
                     _ => {}
                 }
             }
+            EventKind::Output { text, .. } => {
+                self.end_stream();
+                self.output_line.push_str(text);
+                let whole: String = self
+                    .output_line
+                    .drain(..self.output_line.rfind('\n').map_or(0, |at| at + 1))
+                    .collect();
+                whole.lines().for_each(|line| say_styled(DIM, &format!("    │ {line}")));
+            }
+            EventKind::Sandbox { level, confined: true } => {
+                self.line(1, DIM, &format!("sandbox: {level}"))
+            }
+            EventKind::Sandbox { .. } => {
+                self.line(1, YELLOW, "sandbox: none. Commands are not confined.")
+            }
+            EventKind::Check { check, .. } => self.show_check(check),
             EventKind::Warning { message } => self.line(0, YELLOW, &format!("warning: {message}")),
             _ => {}
+        }
+    }
+
+    fn show_check(&mut self, check: &Check) {
+        let (style, verdict) = match check.status {
+            CheckStatus::Running => (CYAN, "● checking:"),
+            CheckStatus::Passed => (GREEN, "✓ passed:"),
+            CheckStatus::Failed => (RED, "✗ failed:"),
+            CheckStatus::FailedBefore => (YELLOW, "! fails as it did before:"),
+            CheckStatus::Unverified => (YELLOW, "? passed, but perhaps not on the draft:"),
+            CheckStatus::Skipped => (YELLOW, "- skipped:"),
+        };
+        let has_caveat = check.status != CheckStatus::Running && !check.changed_tests.is_empty();
+        let caveat = if has_caveat {
+            format!(" (tests changed: {})", check.changed_tests.join(", "))
+        } else {
+            String::new()
+        };
+        self.line(1, style, &format!("{verdict} {}{caveat}", check.command));
+        if check.could_not_run {
+            self.line(2, YELLOW, check.output.lines().next().unwrap_or_default());
         }
     }
 
@@ -85,6 +126,9 @@ impl Display {
 
     fn line(&mut self, depth: usize, style: Style, text: &str) {
         self.end_stream();
+        if !self.output_line.is_empty() {
+            say_styled(DIM, &format!("    │ {}", std::mem::take(&mut self.output_line)));
+        }
         say_styled(style, &format!("{}{text}", "  ".repeat(depth)));
     }
 

@@ -9,10 +9,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cascade_engine::{Engine, Home, Notice, Result};
+use cascade_protocol::config::Rule;
 use cascade_protocol::{
-    ApplyParams, CancelParams, EventKind, Finished, HunkFilter, ProposalId, RunParams, RunStarted,
-    RunStatus,
+    ApplyParams, Check, CheckStatus, EventKind, Finished, HunkFilter, ProposalId, RunParams,
+    RunRef, RunStarted, RunStatus,
 };
+use serde_json::json;
 
 use ask::Keyboard;
 use display::Display;
@@ -24,8 +26,10 @@ pub struct Terminal {
     keyboard: Arc<Keyboard>,
 }
 
-#[derive(Clone, Copy)]
 pub struct RunOptions {
+    /// Rules that allow what would be asked for.
+    pub allow: Vec<Rule>,
+    pub auto: bool,
     /// Print events, and nothing else, on stdout.
     pub json: bool,
     /// Write the proposal without asking.
@@ -46,6 +50,17 @@ impl Terminal {
     }
 
     pub async fn run(&self, params: RunParams, options: RunOptions) -> Result<bool> {
+        let mut settings = json!({ "permissions": { "allow": Vec::from_iter(options.allow.iter().map(Rule::to_string)) } });
+        if options.auto {
+            settings["autonomy"] = json!("auto");
+        }
+        self.engine.set_settings(settings);
+        let outcome = self.run_and_offer(params, &options).await;
+        self.engine.shut_down().await;
+        outcome
+    }
+
+    async fn run_and_offer(&self, params: RunParams, options: &RunOptions) -> Result<bool> {
         let started = self.engine.run(params).await?;
         let mut display = Display::new(options.json);
         let finished = self.follow(&started, &mut display).await?;
@@ -55,14 +70,21 @@ impl Terminal {
         };
         display.conclude(&finished, &diff, &started.session_id);
 
-        let is_done = finished.status == RunStatus::Done;
+        let is_done =
+            finished.status == RunStatus::Done && finished.checks.iter().all(Check::holds);
+        let is_sound = finished.status == RunStatus::Done
+            && finished.checks.iter().all(|check| check.status != CheckStatus::Failed);
+        if finished.applied {
+            say("Applied.");
+            return Ok(is_done);
+        }
         let Some(id) = finished.proposal_id else { return Ok(is_done) };
-        // Work that was cut short is written only when the user has seen it.
+        // Work that was cut short, or that fails a check, is written only when the user has seen it.
         let may_ask = !options.json
             && !options.apply
             && finished.status != RunStatus::Cancelled
             && std::io::stdout().is_terminal();
-        if (options.apply && is_done)
+        if (options.apply && is_sound)
             || (may_ask && self.keyboard.confirm("Apply these changes?").await)
         {
             return Ok(self.apply(Some(id)).await? && is_done);
@@ -76,7 +98,7 @@ impl Terminal {
             let notices = tokio::select! {
                 notices = self.engine.next_notices() => notices,
                 () = self.keyboard.interrupted() => {
-                    self.engine.cancel(CancelParams { run_id: started.run_id.clone() }).await?;
+                    self.engine.cancel(RunRef { run_id: started.run_id.clone() }).await?;
                     continue;
                 }
             };
@@ -126,6 +148,11 @@ impl Terminal {
         Ok(left == 0 && result.message.is_none())
     }
 
+    pub async fn clean(&self) -> Result<bool> {
+        say(&format!("Freed {} MB.", self.engine.clean().await? / 1_000_000));
+        Ok(true)
+    }
+
     pub async fn trust(&self, without_asking: bool) -> Result<bool> {
         let Some(config) = self.engine.workspace_config().await? else {
             say("This folder has no .cascade/config.json, so there is nothing to trust.");
@@ -140,13 +167,13 @@ impl Terminal {
         if !without_asking
             && !self
                 .keyboard
-                .confirm("This can choose where your code and keys are sent. Trust it?")
+                .confirm("This can run commands, and choose where your code and keys are sent. Trust it?")
                 .await
         {
             say("Not trusted. With no terminal to ask at, pass --yes.");
             return Ok(false);
         }
-        self.engine.trust(config).await?;
+        self.engine.trust(&config).await?;
         say("Trusted, until its content changes.");
         Ok(true)
     }

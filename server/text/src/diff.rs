@@ -36,6 +36,17 @@ pub fn changes_in_content(old: &Rope, new: &Rope) -> Vec<Change> {
     changes_by(old, new, lines::body, as_git)
 }
 
+/// Whether [`changes_in_content`] would find none, without the work of finding them.
+pub fn is_same_content(old: &Rope, new: &Rope) -> bool {
+    if lines::count(old) != lines::count(new) {
+        return false;
+    }
+    let span = changed_span(old, new);
+    let mut pairs =
+        old.lines_at(span.old.start).zip(new.lines_at(span.new.start)).take(span.old.len());
+    pairs.all(|(old, new)| lines::body(&Cow::from(old)) == lines::body(&Cow::from(new)))
+}
+
 /// As [`changes`], for hunks that are accepted one by one. The shortest diff may keep a brace and
 /// call a real line moved, and then accepting half of it would delete that line.
 pub fn changes_for_review(old: &Rope, new: &Rope) -> Vec<Change> {

@@ -47,9 +47,8 @@ fn spec(form: EditForm) -> ToolSpec {
     }));
     ToolSpec {
         name: "file_edit",
-        description: "Edit a file by anchors. Lines are shown as ANCHOR|text, such as 12#a1b2c3|text. hash is a line's anchor, and end_hash \
-                      a range's last. content is whole lines, with no anchors. All operations refer to the file as you read it, and apply \
-                      together or not at all. occurrence or line picks one of several equal lines.",
+        description: "Edit by anchors, shown before each line as in 12#a1b2c3|text. end_hash ends a range. content is whole lines. \
+                      A batch applies whole or not at all. occurrence or line picks among equal lines.",
         parameters: object(
             json!({ "path": "string", "operations": { "type": "array", "items": operation } }),
         ),

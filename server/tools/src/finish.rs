@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use cascade_agent::{Effect, Tool, ToolContext, ToolOutput, parse_arguments};
-use cascade_models::ToolSpec;
+use cascade_models::{ToolCall, ToolSpec};
 use cascade_protocol::config::EditForm;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
@@ -30,8 +30,11 @@ impl Tool for Finish {
         Effect::Finishes
     }
 
-    fn call(&self, _: Arc<ToolContext>, arguments: &str) -> BoxFuture<'static, ToolOutput> {
-        ready(parse_arguments(arguments).map(|Arguments { summary }| summary.unwrap_or_default()))
-            .boxed()
+    fn call(&self, _: Arc<ToolContext>, call: &ToolCall) -> BoxFuture<'static, ToolOutput> {
+        ready(
+            parse_arguments(&call.arguments)
+                .map(|Arguments { summary }| summary.unwrap_or_default()),
+        )
+        .boxed()
     }
 }

@@ -12,6 +12,9 @@ mod glob;
 mod grep;
 mod lint_config;
 mod rename_symbol;
+mod run_code;
+mod shell;
+mod shell_logs;
 mod show;
 
 use std::sync::Arc;
@@ -42,8 +45,17 @@ pub fn editing() -> Vec<Arc<dyn Tool>> {
         Arc::new(file_delete::TOOL),
         Arc::new(file_move::TOOL),
         Arc::new(rename_symbol::TOOL),
+        Arc::new(shell::Shell),
+        Arc::new(shell_logs::TOOL),
     ];
     reading().into_iter().chain(writing).collect()
+}
+
+/// For an agent that does its work itself.
+pub fn scripting() -> Vec<Arc<dyn Tool>> {
+    let mut tools = editing();
+    tools.push(Arc::new(run_code::RunCode));
+    tools
 }
 
 /// The schema of an object. A property may be given as the name of its type, and one whose name

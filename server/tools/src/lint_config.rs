@@ -2,6 +2,7 @@
 
 use cascade_agent::{ToolContext, ToolError};
 use cascade_protocol::ApprovalKind;
+use cascade_protocol::config::Rule;
 use cascade_text::lines;
 use cascade_workspace::WorkspacePath;
 
@@ -62,17 +63,17 @@ pub(crate) fn require_consent(
     path: &WorkspacePath,
     detail: impl FnOnce() -> String,
 ) -> Result<(), ToolError> {
-    let title = || format!("Let the agent change the lint or format rules in {path}?");
-    if !is_lint_config(path.name())
-        || context.is_permitted(
-            ApprovalKind::Edit,
-            title(),
-            lines::clip(&detail(), DETAIL_BYTES).to_owned(),
-        )
-    {
+    if !is_lint_config(path.name()) {
         return Ok(());
     }
-    Err(format!("{path} is unchanged: it configures a linter or formatter, and the user has not allowed a change to it. Fix the code instead.").into())
+    let title = format!("Let the agent change the lint or format rules in {path}?");
+    let permit = context.run.permit(
+        Rule::exactly("LintConfig", path.name()),
+        ApprovalKind::Edit,
+        title,
+        lines::clip(&detail(), DETAIL_BYTES).to_owned(),
+    );
+    context.wait_for(permit).map_err(|why| format!("{path} is unchanged: it configures a linter or formatter, and the user has not allowed a change to it. Fix the code instead. {why}").into())
 }
 
 #[cfg(test)]

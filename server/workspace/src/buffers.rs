@@ -166,6 +166,19 @@ impl Buffers {
         Frozen(buffers.into_iter().map(|buffer| (buffer.real, buffer.text)).collect())
     }
 
+    pub(crate) fn open_files(&self) -> Vec<Arc<Path>> {
+        self.0.lock().open.values().map(|buffer| buffer.real.clone()).collect()
+    }
+
+    /// Whether the disk has what the user sees.
+    pub fn is_saved(&self, path: &WorkspacePath) -> bool {
+        let on_disk = Sight::of_disk(disk::read(&path.real, &path.name)).text;
+        self.look(path)
+            .text
+            .zip(on_disk)
+            .is_some_and(|(seen, saved)| cascade_text::diff::is_same_content(&seen, &saved))
+    }
+
     pub fn is_open(&self, real: &Path) -> bool {
         self.0.lock().open.values().any(|buffer| *buffer.real == *real)
     }

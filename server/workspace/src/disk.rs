@@ -58,6 +58,18 @@ pub fn read_text(path: &Path) -> Result<Option<String>, FileError> {
     Ok(read(path, &path.to_string_lossy())?.map(|file| file.text.into()))
 }
 
+/// Changes one of Cascade's own settings files, which other processes may be changing too.
+pub fn update_text(path: &Path, change: impl FnOnce(&str) -> io::Result<String>) -> io::Result<()> {
+    let path = crate::resolve(path);
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let lock = fs::File::create(path.with_extension("lock"))?;
+    lock.lock()?;
+    let staged = tempfile::NamedTempFile::new_in(folder)?;
+    fs::write(&staged, change(&read_text(&path).map_err(io::Error::other)?.unwrap_or_default())?)?;
+    Ok(staged.persist(&path).map(drop)?)
+}
+
 pub(crate) fn encode(text: &Rope, bom: Option<&'static Encoding>) -> Vec<u8> {
     let text = format!("{}{text}", if bom.is_some() { "\u{feff}" } else { "" });
     match bom {

@@ -34,6 +34,15 @@ impl Root {
         Self { spelled: folder.to_owned(), real: resolve(folder), private, rules: Rules::default() }
     }
 
+    /// The same root, with its rules yet to be read.
+    pub(crate) fn afresh(&self) -> Self {
+        Self::new(&self.spelled, &self.private)
+    }
+
+    pub(crate) fn private(&self) -> &[PathBuf] {
+        &self.private
+    }
+
     pub fn real(&self) -> &Path {
         &self.real
     }
@@ -79,7 +88,7 @@ impl Root {
     pub fn check_rules(&self) -> Result<(), FileError> {
         self.real
             .ancestors()
-            .try_for_each(|folder| self.rules.of_folder(folder).map(drop))
+            .try_for_each(|folder| rules::load(folder).map(drop))
             .map_err(FileError::BadRules)
     }
 

@@ -1,7 +1,7 @@
 //! Which files are closed to agents, and which folders outside the workspace are open to reading.
 
 use std::collections::HashMap;
-use std::env;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use crate::disk;
 use crate::path::resolve;
+use crate::sandbox::environment::tool_home;
 
 pub(crate) const IGNORE_FILE: &str = ".cascadeignore";
 
@@ -32,47 +33,49 @@ type Loaded = Result<Option<Arc<Gitignore>>, String>;
 /// Each folder's `.cascadeignore`, read when first needed.
 #[derive(Debug, Default)]
 pub(crate) struct Rules {
-    by_folder: Mutex<HashMap<PathBuf, Loaded>>,
+    /// The rules in force in each folder, outermost first, or `None` if the folder is closed.
+    by_folder: Mutex<HashMap<PathBuf, Option<InForce>>>,
 }
+
+type InForce = Arc<[Arc<Gitignore>]>;
 
 impl Rules {
     /// Rules above `base` count too. As in git, nothing inside a closed folder can be opened again.
-    pub(crate) fn closes(&self, base: &Path, target: &Path, is_folder: bool) -> bool {
-        let mut in_force: Vec<Arc<Gitignore>> = Vec::new();
-        let mut paths: Vec<_> = target.ancestors().collect();
-        paths.reverse();
-        for pair in paths.windows(2) {
-            let (folder, path) = (pair[0], pair[1]);
-            let [parent, name] =
-                [folder, path].map(|path| path.file_name().unwrap_or_default().to_string_lossy());
-            // Rules that cannot be read may have closed anything.
-            let Ok(rules) = self.of_folder(folder) else { return true };
-            in_force.extend(rules);
-            let nearest = in_force
-                .iter()
-                .rev()
-                .map(|rules| rules.matched(path, is_folder || path != target))
-                .find(|found| !found.is_none());
-            if nearest.is_some_and(|found| found.is_ignore())
-                || (folder.starts_with(base) && is_always_closed(&name, &parent))
-            {
-                return true;
-            }
-        }
-        false
+    pub(crate) fn closes(&self, base: &Path, path: &Path, is_folder: bool) -> bool {
+        let Some(folder) = path.parent() else { return false };
+        let Some(in_force) = self.in_force(base, folder) else { return true };
+        let [parent, name] =
+            [folder, path].map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+        let nearest = in_force
+            .iter()
+            .rev()
+            .map(|rules| rules.matched(path, is_folder))
+            .find(|found| !found.is_none());
+        nearest.is_some_and(|found| found.is_ignore())
+            || (is_always_closed(&name, &parent) && folder.starts_with(base))
     }
 
-    pub(crate) fn of_folder(&self, folder: &Path) -> Loaded {
-        if let Some(known) = self.by_folder.lock().get(folder) {
-            return known.clone();
+    fn in_force(&self, base: &Path, folder: &Path) -> Option<InForce> {
+        // From the top down, so that a deep path does not recurse deeply.
+        let unknown: Vec<_> = folder
+            .ancestors()
+            .take_while(|folder| !self.by_folder.lock().contains_key(*folder))
+            .collect();
+        for folder in unknown.into_iter().rev() {
+            let outer = folder
+                .parent()
+                .map_or(Some(InForce::default()), |parent| self.in_force(base, parent));
+            // Rules that cannot be read may have closed anything.
+            let in_force = outer
+                .filter(|_| !self.closes(base, folder, true))
+                .and_then(|outer| Some(outer.iter().cloned().chain(load(folder).ok()?).collect()));
+            self.by_folder.lock().insert(folder.to_owned(), in_force);
         }
-        let loaded = load(folder);
-        self.by_folder.lock().insert(folder.to_owned(), loaded.clone());
-        loaded
+        self.by_folder.lock().get(folder).cloned().flatten()
     }
 }
 
-fn load(folder: &Path) -> Loaded {
+pub(crate) fn load(folder: &Path) -> Loaded {
     let file = folder.join(IGNORE_FILE);
     let name = file.display().to_string();
     let text = match disk::read(&file, &name) {
@@ -95,30 +98,28 @@ fn load(folder: &Path) -> Loaded {
 
 /// Where package managers keep the source of dependencies: a variable that moves the folder, its
 /// place in the home folder otherwise, and the part of it that holds source and no credentials.
-const PACKAGE_CACHES: &[(Option<&str>, &str, &str)] = &[
-    (Some("CARGO_HOME"), ".cargo", "registry/src"),
-    (Some("CARGO_HOME"), ".cargo", "git/checkouts"),
-    (Some("RUSTUP_HOME"), ".rustup", "toolchains"),
-    (Some("GOPATH"), "go", "pkg/mod"),
-    (Some("GOMODCACHE"), "go/pkg/mod", ""),
-    (Some("GRADLE_USER_HOME"), ".gradle", "caches/modules-2"),
-    (Some("VIRTUAL_ENV"), ".local", "lib"),
-    (Some("PYENV_ROOT"), ".pyenv", "versions"),
-    (None, ".m2", "repository"),
-    (None, ".cache/pypoetry", "virtualenvs"),
-    (None, ".local/share/pnpm", "store"),
+const PACKAGE_CACHES: &[(&str, &str, &str)] = &[
+    ("CARGO_HOME", ".cargo", "registry/src"),
+    ("CARGO_HOME", ".cargo", "git/checkouts"),
+    ("RUSTUP_HOME", ".rustup", "toolchains"),
+    ("GOPATH", "go", "pkg/mod"),
+    ("GOMODCACHE", "go/pkg/mod", ""),
+    ("GRADLE_USER_HOME", ".gradle", "caches/modules-2"),
+    ("VIRTUAL_ENV", ".local", "lib"),
+    ("PYENV_ROOT", ".pyenv", "versions"),
+    ("", ".m2", "repository"),
+    ("", ".cache/pypoetry", "virtualenvs"),
+    ("", ".local/share/pnpm", "store"),
 ];
 
 pub(crate) fn package_cache_of(real: &Path) -> Option<&'static Path> {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-        let folder = |(variable, in_home, part): &(Option<&str>, &str, &str)| {
-            let moved = variable.and_then(env::var_os).map(PathBuf::from);
-            let base = moved
-                .or_else(|| Some(env::home_dir()?.join(in_home)))
-                .filter(|base| base.is_absolute())?;
-            Some(resolve(&base.join(part)))
-        };
-        PACKAGE_CACHES.iter().filter_map(folder).collect()
+        PACKAGE_CACHES
+            .iter()
+            .filter_map(|(variable, in_home, part)| {
+                Some(resolve(&tool_home(variable, in_home)?.join(part)))
+            })
+            .collect()
     });
     FOLDERS.iter().map(PathBuf::as_path).find(|folder| real.starts_with(folder))
 }

@@ -62,6 +62,10 @@ impl Snapshot {
         Some(cascade_text::content_hash(&self.pin(path).ok()??.text))
     }
 
+    pub(crate) fn bom(&self, path: &WorkspacePath) -> Option<&'static encoding_rs::Encoding> {
+        self.pin(path).ok()??.bom
+    }
+
     fn pin(&self, path: &WorkspacePath) -> Result<Option<DiskFile>, FileError> {
         if let Some(pinned) = self.pinned.lock().get(&path.real) {
             return Ok(pinned.clone());

@@ -37,6 +37,17 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    /// The checks' statuses, as words.
+    pub(crate) fn verdicts(&self) -> String {
+        self.finished["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|check| text(&check["status"]))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
     pub(crate) fn of_type(&self, kind: &str) -> Vec<&Value> {
         self.events.iter().filter(|event| event["type"] == kind).collect()
     }
@@ -45,6 +56,37 @@ impl Run {
 impl<'a> Editor<'a> {
     pub(crate) fn start(project: &'a Project) -> Self {
         Self::start_with(project, json!({}))
+    }
+
+    /// One that takes `cascade/approve`.
+    pub(crate) fn attended(project: &'a Project) -> Self {
+        Self::start_with(
+            project,
+            json!({ "capabilities": { "experimental": { "cascade": { "approve": true } } } }),
+        )
+    }
+
+    /// Answers the next question, and returns it.
+    #[track_caller]
+    pub(crate) fn decide(&mut self, decision: &str) -> Value {
+        let mut question = self.receive("cascade/approve");
+        self.answer(&question, json!({ "decision": decision }));
+        question["params"].take()
+    }
+
+    /// A whole run, and what its one reply's calls gave the model.
+    #[track_caller]
+    pub(crate) fn results_of(&mut self, params: Value, calls: &[ToolCall]) -> (Vec<String>, Run) {
+        let started = self.begin(params);
+        self.project.model.next().calls(calls);
+        let call = self.project.model.next();
+        let results = call.results();
+        call.say("Done.");
+        (results, self.end(&started))
+    }
+
+    pub(crate) fn checks(&mut self, run: &Run) -> Value {
+        self.request("cascade/proposal/get", json!({ "proposalId": run.proposal }))["checks"].take()
     }
 
     /// `params` go into `initialize`.
@@ -115,7 +157,7 @@ impl<'a> Editor<'a> {
             let message = self
                 .incoming
                 .recv_timeout(PATIENCE)
-                .unwrap_or_else(|_| panic!("it never came; these did: {:#?}", self.inbox));
+                .unwrap_or_else(|_| panic!("it never came; these did: {}", json!(self.inbox)));
             if message["method"] == "workspace/applyEdit" && self.habit == Habit::Faithful {
                 self.carry_out(&message["params"]["edit"]);
                 self.answer(&message, json!({ "applied": true }));

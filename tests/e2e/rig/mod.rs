@@ -7,12 +7,27 @@ mod project;
 use std::time::Duration;
 
 pub(crate) use editor::{Editor, Habit, Run};
-pub(crate) use model::{Call, Model, call, edit, finish, read, write};
+pub(crate) use model::{Call, Model, call, edit, finish, read, shell, write};
 pub(crate) use project::{Output, Project};
 pub(crate) use serde_json::{Value, json};
 
 /// How long anything may take before the test gives up on it.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The `sandbox.level`s that confine: bubblewrap, and what other systems get.
+pub(crate) const LEVELS: [&str; 2] = ["auto", "portable"];
+
+/// False, with the reason, if a test cannot run for want of a program. Under `CI` that is a failure.
+pub(crate) fn has(programs: &[&str]) -> bool {
+    let is_on_path = |program: &&&str| {
+        std::env::split_paths(&std::env::var_os("PATH").unwrap())
+            .any(|folder| folder.join(program).exists())
+    };
+    let Some(missing) = programs.iter().find(|program| !is_on_path(program)) else { return true };
+    assert!(std::env::var_os("CI").is_none(), "{missing} is not on PATH");
+    eprintln!("skipped: {missing} is not on PATH; scripts/test installs it");
+    false
+}
 
 #[track_caller]
 pub(crate) fn assert_has(text: impl AsRef<str>, part: &str) {

@@ -37,6 +37,10 @@ pub(crate) fn write(path: &str, content: &str) -> ToolCall {
     call("file_write", json!({ "path": path, "content": content }))
 }
 
+pub(crate) fn shell(command: &str) -> ToolCall {
+    call("shell", json!({ "command": command }))
+}
+
 pub(crate) fn finish() -> ToolCall {
     call("finish", json!({ "summary": "All done." }))
 }

@@ -49,6 +49,21 @@ impl Project {
         self.write("../home/cascade/config.json", config.to_string());
     }
 
+    /// A project in which every command is allowed, at this `sandbox.level`.
+    pub(crate) fn at_level(level: &str, files: &[(&str, &str)]) -> Self {
+        let project = Self::new(files);
+        project.configure(json!({ "sandbox": { "level": level }, "permissions": { "allow": ["Bash"] }, "checks": [] }));
+        project
+    }
+
+    /// Sets one place of the config, such as `/sandbox/ports`.
+    pub(crate) fn set(&self, place: &str, value: Value) {
+        let mut config: Value =
+            serde_json::from_str(&self.read("../home/cascade/config.json")).unwrap();
+        *place.split('/').skip(1).fold(&mut config, |config, key| &mut config[key]) = value;
+        self.write("../home/cascade/config.json", config.to_string());
+    }
+
     /// `../` leaves the workspace, but not the scratch folder.
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         let scratch = self.scratch.path().canonicalize().unwrap();
@@ -70,8 +85,38 @@ impl Project {
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cascade"));
-        command.args(arguments).current_dir(self.path("")).env_clear();
+        self.program(env!("CARGO_BIN_EXE_cascade"), arguments)
+    }
+
+    /// Runs a script in the project, as its user would, and returns its stdout.
+    #[track_caller]
+    pub(crate) fn sh(&self, script: &str) -> String {
+        let output = Output::of(self.program("bash", &["-ec", script]).spawn().unwrap());
+        assert!(output.ok, "{script}\n{}{}", output.stdout, output.stderr);
+        output.stdout
+    }
+
+    /// Every file's path and hash.
+    pub(crate) fn fingerprint(&self) -> String {
+        self.sh("find . -type f -exec cksum {} + | sort")
+    }
+
+    /// It gets this machine's toolchains, and nothing else of its environment.
+    pub(crate) fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        for (variable, in_home) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
+            command.env(
+                variable,
+                std::env::var_os(variable)
+                    .unwrap_or_else(|| std::env::home_dir().unwrap().join(in_home).into()),
+            );
+        }
+        command.env("npm_config_update_notifier", "false").env("TMPDIR", self.path("../"));
         command
             .env("HOME", self.path("../home"))
             .env("CASCADE_HOME", self.path("../home/cascade"))

@@ -11,7 +11,7 @@ use serde_path_to_error::Segment;
 use crate::{Error, Result};
 
 /// Comments and trailing commas, as in VS Code, and no further liberties: they would hide typing errors.
-const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
+pub(super) const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -30,7 +30,8 @@ pub(super) struct Layer {
 }
 
 impl Layer {
-    pub(super) fn of_file(file: &Path, text: &str) -> Result<Self> {
+    /// With `section`, the layer is the value of that key.
+    pub(super) fn of_file(file: &Path, text: &str, section: Option<&str>) -> Result<Self> {
         let name = file.display().to_string();
         let parsed =
             jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &JSON_WITH_COMMENTS)
@@ -42,9 +43,13 @@ impl Layer {
                         error.kind()
                     ))
                 })?;
-        let Some(tree) = parsed.value else { return Self::of_value(&name, Value::Null) };
+
+        let tree = parsed.value.as_ref().and_then(|tree| {
+            section.map_or(Some(tree), |key| Some(&tree.as_object()?.get(key)?.value))
+        });
+        let Some(tree) = tree else { return Self::of_value(&name, Value::Null) };
         let line_of = |path: &serde_path_to_error::Path| {
-            format!(", line {}", text[..offset_of(&tree, path)].matches('\n').count() + 1)
+            format!(", line {}", text[..offset_of(tree, path)].matches('\n').count() + 1)
         };
         Self::check(&name, tree.clone().into(), line_of)
     }

@@ -1,17 +1,20 @@
-//! The config of a run: the user's file, the workspace's, the environment, then the editor's settings.
-//! It is read anew for each run.
+//! The config of a run: the user's file, the workspace's, the user's saved answers, the environment,
+//! then the editor's settings. It is read anew for each run.
 
+pub(crate) mod answers;
 mod layer;
+mod trust;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use cascade_agent::blocking;
+use cascade_agent::{Host, blocking};
 use cascade_protocol::config::Config;
 use cascade_workspace::disk;
 use serde_json::{Value, json};
 
-use crate::{Engine, Error, Home, Result, workspace_key};
+use crate::{Engine, Error, Result, workspace_key};
 use layer::Layer;
+pub use trust::WorkspaceConfig;
 
 /// Each variable and the setting that it gives.
 const VARIABLES: &[(&str, &[&str])] = &[
@@ -21,75 +24,53 @@ const VARIABLES: &[(&str, &[&str])] = &[
     ("CASCADE_T3_EXECUTION", &["t3Execution"]),
 ];
 
-/// All that a workspace's config can do before it is trusted is to lower these.
-const LIMITS: &[&str] = &["atFileMaxFiles", "atFileMaxFileSize", "atFileMaxTotalSize"];
-
-/// A repository's own config file, at the moment that it was read.
-pub struct WorkspaceConfig {
-    pub file: PathBuf,
-    pub text: String,
-    workspace: String,
-}
-
-impl WorkspaceConfig {
-    fn read(folder: &Path) -> Result<Option<Self>> {
-        let file = Home::workspace_config_file(folder);
-        Ok(disk::read_text(&file)?.map(|text| Self {
-            file,
-            text,
-            workspace: workspace_key(folder),
-        }))
-    }
-
-    fn hash(&self) -> String {
-        blake3::hash(self.text.as_bytes()).to_string()
-    }
-}
+/// Lists that add up across layers. Any other replaces the one below.
+const ADDITIVE: &[&str] = &[
+    "allow",
+    "deny",
+    "rules",
+    "shellBlocklist",
+    "requireApprovalFor",
+    "ports",
+    "sockets",
+    "variables",
+    "files",
+];
 
 impl Engine {
-    /// The first folder's config, checked for errors.
-    pub async fn workspace_config(&self) -> Result<Option<WorkspaceConfig>> {
-        let folder = self.folders.lock().first().cloned().ok_or(Error::NoFolder)?;
-        let config = blocking(move || WorkspaceConfig::read(&folder)).await?;
-        config.as_ref().map(|config| Layer::of_file(&config.file, &config.text)).transpose()?;
-        Ok(config)
-    }
-
-    /// Trusts exactly this content, in this folder.
-    pub async fn trust(&self, config: WorkspaceConfig) -> Result<()> {
-        self.store.write(move |tables| tables.trust(&config.workspace, &config.hash()));
-        Ok(self.store.flush().await?)
-    }
-
-    /// With warnings for the user.
-    pub(crate) async fn load_config(&self, folder: &Path) -> Result<(Config, Vec<String>)> {
-        let (user_file, folder) = (self.home.config_file(), folder.to_owned());
+    /// With warnings for the user. `host` is who to ask about trust.
+    pub(crate) async fn load_config(
+        &self,
+        folder: &Path,
+        host: Option<&dyn Host>,
+    ) -> Result<(Config, Vec<String>)> {
+        let (home, folder) = (self.home.clone(), folder.to_owned());
         let read = move || -> Result<_> {
-            let user = disk::read_text(&user_file)?
-                .map(|text| Layer::of_file(&user_file, &text))
-                .transpose()?;
-            Ok((user, WorkspaceConfig::read(&folder)?.filter(|config| config.file != user_file)))
+            let layer = |file: &Path, section: Option<&str>| {
+                disk::read_text(file)?.map(|text| Layer::of_file(file, &text, section)).transpose()
+            };
+            let workspace =
+                WorkspaceConfig::read(&folder)?.filter(|config| config.file != home.config_file());
+            Ok((
+                layer(&home.config_file(), None)?,
+                workspace,
+                layer(&home.answers_file(), Some(&workspace_key(&folder)))?,
+            ))
         };
-        let (user, workspace) = blocking(read).await?;
+        let (user, workspace, answers) = blocking(read).await?;
 
-        let (mut merged, mut warnings, mut untrusted) = (json!({}), Vec::new(), None);
-        let mut layers = Vec::from_iter(user);
+        let (mut layers, mut warnings, mut untrusted) = (Vec::from_iter(user), Vec::new(), None);
         if let Some(config) = workspace {
-            let (layer, key) =
-                (Layer::of_file(&config.file, &config.text)?, config.workspace.clone());
-            if self.store.read(move |tables| tables.trusted_hash(&key)).await.ok().flatten()
-                == Some(config.hash())
-            {
+            let layer = Layer::of_file(&config.file, &config.text, None)?;
+            let asks_for_trust = trust::asks_for_trust(&layer.value, "");
+            if self.is_trusted(&config, host.filter(|_| asks_for_trust)).await? {
                 layers.push(layer);
             } else {
-                let asks_more = layer
-                    .value
-                    .as_object()
-                    .is_some_and(|keys| keys.keys().any(|key| !LIMITS.contains(&key.as_str())));
-                warnings.extend(asks_more.then(|| format!("{} is not trusted, so it is not used. Run `cascade trust` in that folder to use it.", config.file.display())));
+                warnings.extend(asks_for_trust.then(|| format!("{} is not trusted, so it can only tighten things. Run `cascade trust` in that folder to use it.", config.file.display())));
                 untrusted = Some(layer.value);
             }
         }
+        layers.extend(answers);
         for (variable, path) in VARIABLES {
             if let Some(value) = std::env::var(variable).ok().filter(|value| !value.is_empty()) {
                 layers.push(Layer::of_value(
@@ -101,34 +82,27 @@ impl Engine {
         let settings = self.settings.lock().clone();
         layers.push(Layer::of_value("the editor's settings", settings)?);
 
+        let mut merged = json!({});
         for layer in layers {
-            merge(&mut merged, layer.value);
+            merge("", &mut merged, layer.value);
             warnings.extend(layer.warnings);
         }
         let mut config: Config = serde_json::from_value(merged).map_err(|error| {
             Error::Config(format!("the config's layers do not fit together: {error}"))
         })?;
-        let limits = [
-            &mut config.at_file_max_files,
-            &mut config.at_file_max_file_size,
-            &mut config.at_file_max_total_size,
-        ];
-        for (limit, key) in limits.into_iter().zip(LIMITS) {
-            *limit = untrusted
-                .as_ref()
-                .and_then(|value| value[key].as_u64())
-                .map_or(*limit, |lower| (*limit).min(lower as usize));
-        }
+        untrusted.inspect(|untrusted| trust::tighten(&mut config, untrusted));
         Ok((config, warnings))
     }
 }
 
-/// Objects merge by key; anything else, lists too, is replaced.
-fn merge(below: &mut Value, above: Value) {
+fn merge(key: &str, below: &mut Value, above: Value) {
     match (below, above) {
         (Value::Object(below), Value::Object(above)) => above
             .into_iter()
-            .for_each(|(key, value)| merge(below.entry(key).or_insert(Value::Null), value)),
+            .for_each(|(key, value)| merge(&key, below.entry(&key).or_insert(Value::Null), value)),
+        (Value::Array(below), Value::Array(above)) if ADDITIVE.contains(&key) => {
+            below.extend(above)
+        }
         (below, above) => *below = above,
     }
 }

@@ -39,6 +39,7 @@ struct Reviewed {
     proposal: Proposal,
     /// What clients were last told.
     states: Vec<(Key, HunkState)>,
+    checks: Vec<cascade_protocol::Check>,
 }
 
 #[derive(Default)]
@@ -54,7 +55,11 @@ pub(crate) struct Reviews {
 impl Review {
     pub(crate) fn new(id: ProposalId, session_id: SessionId, proposal: Proposal) -> Arc<Self> {
         let is_open = AtomicBool::new(proposal.is_open());
-        let state = Mutex::new(Reviewed { states: proposal.states().collect(), proposal });
+        let state = Mutex::new(Reviewed {
+            states: proposal.states().collect(),
+            checks: proposal.checks().to_vec(),
+            proposal,
+        });
         Arc::new(Self { id, session_id, state, is_open, applying: tokio::sync::Mutex::default() })
     }
 
@@ -75,6 +80,10 @@ impl Reviews {
             self.typed_in.lock().insert(path);
             self.wake.notify_one();
         }
+    }
+
+    pub(crate) fn in_memory(&self) -> Vec<Arc<Review>> {
+        self.in_memory.lock().clone()
     }
 
     /// Returns the copy that is in memory, which is `review` unless another got there first.
@@ -117,6 +126,7 @@ pub(crate) async fn follow_typing(engine: Weak<Engine>, wake: Arc<Notify>) {
             for review in open {
                 let state = &mut *review.state.lock();
                 state.proposal.refresh(&engine.buffers, &|path| typed_in.contains(path));
+                state.proposal.mark_stale(&engine.buffers, Some(&typed_in));
                 engine.publish(&review, state, Save::IfDecided);
             }
         })
@@ -203,7 +213,11 @@ impl Engine {
         blocking(move || {
             let state = &mut *review.state.lock();
             state.proposal.refresh(&engine.buffers, &|_| true);
+            state.proposal.mark_stale(&engine.buffers, None);
             let result = work(&mut state.proposal);
+            if save == Save::Always {
+                state.proposal.mark_stale(&engine.buffers, None);
+            }
             engine.publish(&review, state, save);
             result
         })
@@ -227,7 +241,8 @@ impl Engine {
                 tables.save_proposal(&id, &session, &serde_json::to_string(&stored)?, &texts)
             });
         }
-        if states != state.states {
+        if states != state.states || state.proposal.checks() != state.checks {
+            state.checks = state.proposal.checks().to_vec();
             let was_open = review.is_open.swap(state.proposal.is_open(), Ordering::Relaxed);
             state.states = states;
             self.reviews.keep(review.clone());

@@ -43,8 +43,11 @@ impl Engine {
         RejectParams { proposal_id, filter, note }: RejectParams,
     ) -> Result<()> {
         let review = self.review(&proposal_id).await?;
+        let (engine, reviewed) = (self.clone(), review.clone());
         self.change(&review, move |proposal| {
-            proposal.reject(&proposal.select(&filter)?, note.as_deref());
+            let keys = proposal.select(&filter)?;
+            proposal.reject(&keys, note.as_deref());
+            engine.drop_rejected_installs(&reviewed, proposal, &keys);
             Ok(())
         })
         .await

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cascade_agent::{Effect, Tool, ToolContext, ToolError, ToolOutput, parse_arguments};
-use cascade_models::ToolSpec;
+use cascade_models::{ToolCall, ToolSpec};
 use cascade_protocol::Tier;
 use cascade_protocol::config::EditForm;
 use cascade_tools::object;
@@ -37,13 +37,15 @@ impl Tool for Delegate {
         let strings = json!({ "type": "array", "items": { "type": "string" } });
         let worker = json!({ "title": "string", "task": "string", "files": strings });
         let mut properties = worker.clone();
-        properties["after?"] = strings;
+        properties["after?"] = strings.clone();
+        properties["check?"] = "string".into();
+        properties["deny?"] = strings;
         if self.below == Tier::T2 {
             properties["workers?"] = json!({ "type": "array", "items": object(worker) });
         }
         ToolSpec {
             name: "delegate",
-            description: "Hand a part of the work to another agent. files are shown to it at once. after lists the titles that must be done first.",
+            description: "Hand work to another agent. after: titles to wait for. check: a command that must then pass. deny: rules such as Bash(npm *).",
             parameters: object(properties),
         }
     }
@@ -52,8 +54,8 @@ impl Tool for Delegate {
         Effect::Delegates
     }
 
-    fn call(&self, context: Arc<ToolContext>, arguments: &str) -> BoxFuture<'static, ToolOutput> {
-        let mut assignment: Assignment = match parse_arguments(arguments) {
+    fn call(&self, context: Arc<ToolContext>, call: &ToolCall) -> BoxFuture<'static, ToolOutput> {
+        let mut assignment: Assignment = match parse_arguments(&call.arguments) {
             Ok(assignment) => assignment,
             Err(error) => return ready(Err(error)).boxed(),
         };

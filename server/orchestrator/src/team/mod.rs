@@ -6,15 +6,15 @@ mod report;
 
 use std::sync::Arc;
 
-use cascade_agent::{Agent, Run, Stop, ToolContext};
+use cascade_agent::{Agent, Role, Run, Stop, ToolContext};
 use cascade_models::{Model, Roster};
-use cascade_protocol::config::Execution;
+use cascade_protocol::config::{Execution, Rule};
 use cascade_protocol::{AgentState, Tier};
 use futures_util::future::join_all;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 
-use crate::{brief, off_thread, roles};
+use crate::{brief, checks, off_thread, roles};
 pub(crate) use delegate::Delegate;
 use report::Report;
 
@@ -35,6 +35,9 @@ struct Assignment {
     task: String,
     files: Option<Vec<String>>,
     after: Option<Vec<String>>,
+    check: Option<String>,
+    /// Rules for what the agent, and those below it, must not do.
+    deny: Option<Vec<Rule>>,
     workers: Option<Vec<Assignment>>,
 }
 
@@ -75,14 +78,10 @@ impl Team {
             Tier::T3 => (roles::worker(title.clone()), &self.worker_model),
             _ => (roles::manager(self.clone(), title.clone()), &self.manager_model),
         };
+        let role = Role { forbidden: assignment.deny.clone().unwrap_or_default(), ..role };
         let mut fork = parent.draft.fork();
-        let mut agent = Agent::new(
-            self.run.clone(),
-            role,
-            model.clone(),
-            fork.draft.clone(),
-            Some(parent.agent_id.clone()),
-        );
+        let mut agent =
+            Agent::new(self.run.clone(), role, model.clone(), fork.draft.clone(), Some(parent));
         agent.report(AgentState::Waiting);
 
         let mut slot = None;
@@ -113,7 +112,7 @@ impl Team {
         agent: &mut Agent,
         assignment: Assignment,
     ) -> Result<String, Stop> {
-        let Assignment { mut task, files, workers, .. } = assignment;
+        let Assignment { mut task, files, workers, check, .. } = assignment;
         let context = agent.context().clone();
         let start = |worker| {
             Box::pin(self.assign(
@@ -124,8 +123,11 @@ impl Team {
             ))
         };
         let reports = join_all(workers.into_iter().flatten().map(start)).await;
+        let check = check.filter(|check| !check.trim().is_empty());
         if !reports.is_empty() && reports.iter().all(Report::is_clean) {
-            return Ok(reports.iter().map(Report::headline).collect::<Vec<_>>().join("\n"));
+            let summary = reports.iter().map(Report::headline).collect::<Vec<_>>().join("\n");
+            let briefing = format!("{task}\n\nYour workers report:\n{summary}\n\n");
+            return checks::for_task(agent, check.as_deref(), summary, briefing).await;
         }
 
         let brief = move || {
@@ -144,6 +146,7 @@ impl Team {
             brief::for_task(&context, &task, &files)
         };
         let brief = off_thread(&self.run, brief).await?;
-        Ok(agent.work(brief).await?.text)
+        let summary = agent.work(brief).await?.text;
+        checks::for_task(agent, check.as_deref(), summary, String::new()).await
     }
 }

@@ -3,13 +3,14 @@
 mod fork;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cascade_text::Rope;
 use parking_lot::Mutex;
 
-use crate::{FileError, Root, Snapshot, Source, WorkspacePath};
+use crate::shadow::Content;
+use crate::{FileError, Root, Snapshot, Source, WorkspacePath, disk};
 pub use fork::{FileConflict, Fork, Merged};
 
 pub struct Draft {
@@ -21,6 +22,7 @@ pub struct Draft {
 struct Layer {
     entries: Entries,
     unlogged: BTreeSet<WorkspacePath>,
+    edits: u64,
 }
 
 type Entries = BTreeMap<WorkspacePath, Entry>;
@@ -48,6 +50,7 @@ impl Layer {
     fn set(&mut self, path: &WorkspacePath, change: impl FnOnce(&mut Entry)) {
         change(self.entries.entry(path.clone()).or_default());
         self.unlogged.insert(path.clone());
+        self.edits += 1;
     }
 }
 
@@ -149,6 +152,11 @@ impl Draft {
         Ok(())
     }
 
+    /// Grows with each change.
+    pub fn edits(&self) -> u64 {
+        self.layer.lock().edits
+    }
+
     /// The files that changed since the last call, for the event log.
     pub fn take_unlogged(&self) -> Vec<FileVersion> {
         let paths = std::mem::take(&mut self.layer.lock().unlogged);
@@ -160,7 +168,7 @@ impl Draft {
     }
 
     /// Every file that the draft touches. A moved file is listed once, with the base that it had before.
-    pub(crate) fn versions(&self) -> Vec<FileVersion> {
+    pub fn versions(&self) -> Vec<FileVersion> {
         let entries = self.layer.lock().entries.clone();
         let mut versions: BTreeMap<_, _> = entries
             .into_iter()
@@ -193,6 +201,51 @@ impl Draft {
     /// Every change reads its file first, so this is already pinned and cannot fail.
     fn base(&self, path: &WorkspacePath) -> Option<Rope> {
         self.snapshot.read(path).ok().flatten().map(|source| source.text)
+    }
+
+    /// The same snapshot with no change made.
+    pub(crate) fn pristine(&self) -> Self {
+        Self { snapshot: self.snapshot.clone(), layer: Mutex::default() }
+    }
+
+    pub(crate) fn is_executable(&self, path: &WorkspacePath) -> bool {
+        let entry = self.layer.lock().entries.get(path).cloned().unwrap_or_default();
+        entry.executable.unwrap_or_else(|| {
+            self.snapshot.look(entry.moved_from.as_ref().unwrap_or(path)).is_executable
+        })
+    }
+
+    /// The part of [`overlay`](Self::overlay) that commands see: in the workspace, not closed, and exact.
+    pub(crate) fn texts(&self) -> HashMap<Arc<Path>, Option<Rope>> {
+        let mut texts = self.overlay();
+        let is_exact = |path: &Path| {
+            self.find(&self.root().name(path))
+                .is_ok_and(|source| source.is_none_or(|source| !source.is_lossy))
+        };
+        // Words of a prompt are looked up as files, and that a file was missing then need not stay so.
+        let is_known = |path: &Path, text: &Option<Rope>| {
+            text.is_some() || self.layer.lock().entries.contains_key(&self.root().name(path))
+        };
+        texts.retain(|path, text| {
+            path.starts_with(self.root().real())
+                && is_known(path, text)
+                && !self.root().closes(path, false)
+                && is_exact(path)
+        });
+        texts
+    }
+
+    /// [`texts`](Self::texts) as they would be saved, by their paths from the root.
+    pub(crate) fn contents(&self) -> BTreeMap<PathBuf, Option<Content>> {
+        let content = |(path, text): (Arc<Path>, Option<Rope>)| {
+            let path = self.root().name(&path);
+            let content = text.map(|text| Content {
+                bytes: disk::encode(&text, self.snapshot.bom(&path)),
+                is_executable: self.is_executable(&path),
+            });
+            (path.real.strip_prefix(self.root().real()).unwrap_or(&path.real).to_owned(), content)
+        };
+        self.texts().into_iter().map(content).collect()
     }
 
     pub(crate) fn overlay(&self) -> HashMap<Arc<Path>, Option<Rope>> {

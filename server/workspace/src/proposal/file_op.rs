@@ -70,7 +70,7 @@ impl FileOp {
 
     pub(super) fn observe(&mut self, path: &WorkspacePath, sight: &Sight) -> Side {
         if let Some((content, exists_on)) = self.content() {
-            let is_content = |text: &Rope| diff::changes_in_content(text, &content.text).is_empty();
+            let is_content = |text: &Rope| diff::is_same_content(text, &content.text);
             let is_removed = !sight.is_on_disk && (self.removal_sent || sight.text.is_none());
             let exists = sight.text.as_ref().is_some_and(is_content)
                 && (sight.is_on_disk || !is_blank(&content.text));
@@ -125,6 +125,6 @@ impl FileOp {
 }
 
 /// Neovim reports an empty buffer as one line ending.
-fn is_blank(text: &Rope) -> bool {
+pub(super) fn is_blank(text: &Rope) -> bool {
     text.len_chars() <= 2 && text.chars().all(|c| matches!(c, '\n' | '\r'))
 }

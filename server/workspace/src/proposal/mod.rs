@@ -2,6 +2,7 @@
 //!
 //! A hunk's state is never set from an editor's answer. It is worked out from the text.
 
+mod checks;
 mod delivery;
 mod feedback;
 mod file_op;
@@ -31,6 +32,7 @@ pub struct Proposal {
     files: Vec<File>,
     entries: BTreeMap<Key, Entry>,
     next_key: Key,
+    checked: checks::Checked,
 }
 
 #[derive(Clone)]
@@ -100,7 +102,13 @@ pub enum ReviewError {
 
 impl Proposal {
     pub fn new(root: Arc<Root>) -> Self {
-        Self { root, files: Vec::new(), entries: BTreeMap::new(), next_key: 0 }
+        Self {
+            root,
+            files: Vec::new(),
+            entries: BTreeMap::new(),
+            next_key: 0,
+            checked: checks::Checked::default(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -133,6 +141,27 @@ impl Proposal {
             .iter()
             .filter(|file| file.sight.buffer.is_some())
             .map(|file| file.path.real.clone())
+    }
+
+    /// The files that `keys` change, under their names before and after.
+    pub fn files_of(&self, keys: &[Key]) -> Vec<WorkspacePath> {
+        let names = |entry: &Entry| match &entry.change {
+            Change::File(FileOp { operation: Operation::Rename { from, to }, .. }) => {
+                vec![from.clone(), to.clone()]
+            }
+            _ => vec![self.files[entry.review.file].path.clone()],
+        };
+        let paths: std::collections::BTreeSet<_> =
+            keys.iter().filter_map(|key| self.entries.get(key)).flat_map(names).collect();
+        paths.into_iter().collect()
+    }
+
+    pub fn keys_in(&self, state: HunkState) -> Vec<Key> {
+        self.states().filter(|(_, own)| *own == state).map(|(key, _)| key).collect()
+    }
+
+    pub fn root(&self) -> &Arc<Root> {
+        &self.root
     }
 
     pub fn id_of(&self, key: Key) -> Option<&HunkId> {

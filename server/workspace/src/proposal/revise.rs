@@ -19,11 +19,12 @@ pub struct Carried {
 
 impl Proposal {
     /// Puts the hunks that the text does not show yet into `draft`, for a follow-up to build on.
-    pub fn carry_into(&self, draft: &Draft) -> Result<Carried, FileError> {
-        let mut start = self.clone();
-        start.follow(&|path| draft.snapshot().look(path), &|_| true);
+    /// With `only`, just those of them.
+    pub fn carry_into(&self, draft: &Draft, only: Option<&[Key]>) -> Result<Carried, FileError> {
+        let start = self.as_found_by(draft);
         let is_coming = |key: &Key| {
-            matches!(start.state(*key), HunkState::Pending | HunkState::Unconfirmed)
+            only.is_none_or(|only| only.binary_search(key).is_ok())
+                && matches!(start.state(*key), HunkState::Pending | HunkState::Unconfirmed)
                 && start.standing(*key) == (Side::Old, true)
         };
         let keys: Vec<_> = start.entries.keys().copied().filter(is_coming).collect();
@@ -31,11 +32,17 @@ impl Proposal {
         Ok(Carried { start, keys })
     }
 
+    fn as_found_by(&self, draft: &Draft) -> Self {
+        let mut start = self.clone();
+        start.follow(&|path| draft.snapshot().look(path), &|_| true);
+        start
+    }
+
     /// Cuts what a run did to `draft` into hunks. Carried hunks that it left alone keep their ids.
-    /// Returns the new ones.
+    /// Returns the new ones, which are carried too should the run go on.
     pub fn revise(
         &mut self,
-        carried: &Carried,
+        carried: &mut Carried,
         draft: &Draft,
         run_id: &RunId,
         buffers: &Buffers,
@@ -55,7 +62,7 @@ impl Proposal {
         for version in draft.versions() {
             revision.cut(version, draft.snapshot());
         }
-        let Revising { pending, kept, .. } = revision;
+        let Revising { pending, kept, accepted, .. } = revision;
         for key in pending.into_iter().filter(|key| !kept.contains(key)) {
             // Text that the user has put into a hunk meanwhile stays on offer, beside the run's.
             if self
@@ -66,6 +73,13 @@ impl Proposal {
                 self.withdraw(key);
             }
         }
+        let keys = accepted
+            .into_iter()
+            .chain(kept)
+            .chain(first_new..self.next_key)
+            .filter(|key| self.entries.contains_key(key));
+        let keys = BTreeSet::from_iter(keys).into_iter().collect();
+        *carried = Carried { start: self.as_found_by(draft), keys };
         self.refresh(buffers, &|_| true);
         first_new..self.next_key
     }

@@ -18,6 +18,7 @@ use crate::{Buffers, Root};
 pub struct Stored {
     files: Vec<String>,
     hunks: Vec<StoredHunk>,
+    checks: Vec<cascade_protocol::Check>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +60,11 @@ impl Proposal {
         };
         let hunks = self.entries.iter().map(hunk).collect();
         (
-            Stored { files: self.files.iter().map(|file| file.path.to_string()).collect(), hunks },
+            Stored {
+                files: self.files.iter().map(|file| file.path.to_string()).collect(),
+                hunks,
+                checks: self.checks().to_vec(),
+            },
             texts,
         )
     }
@@ -110,7 +115,13 @@ impl Proposal {
             tracker.flip(applied);
             files[file].tracker.absorb(tracker);
         }
-        let mut proposal = Self { next_key: entries.len(), root, files, entries };
+        let mut proposal = Self {
+            next_key: entries.len(),
+            root,
+            files,
+            entries,
+            checked: super::checks::Checked::restored(stored.checks),
+        };
         proposal.refresh(buffers, &|_| true);
         Some(proposal)
     }

@@ -12,13 +12,7 @@ use super::{Change, Delivery, Entry, File, Proposal};
 impl Proposal {
     /// What accepting everything would do.
     pub fn plan_pending(&self) -> Delivery {
-        self.plan(
-            &self
-                .states()
-                .filter(|(_, state)| *state == HunkState::Pending)
-                .map(|(key, _)| key)
-                .collect::<Vec<_>>(),
-        )
+        self.plan(&self.keys_in(HunkState::Pending))
     }
 
     pub fn view(&self, encoding: Encoding) -> ProposalView {
@@ -32,7 +26,7 @@ impl Proposal {
         ProposalView {
             edit: self.plan_pending().workspace_edit(encoding),
             hunks,
-            checks: Vec::new(),
+            checks: self.checks().to_vec(),
         }
     }
 

@@ -64,6 +64,16 @@ impl Delivery {
         self.files.is_empty()
     }
 
+    /// What each path holds afterwards.
+    pub(super) fn results(&self) -> impl Iterator<Item = (&WorkspacePath, Option<&Rope>)> {
+        self.files.iter().flat_map(|file| {
+            file.move_to
+                .iter()
+                .map(|_| (&file.path, None))
+                .chain([(file.destination(), file.result())])
+        })
+    }
+
     pub(super) fn write_into(&self, draft: &Draft) -> Result<(), FileError> {
         for file in &self.files {
             match file.result() {

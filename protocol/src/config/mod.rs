@@ -1,5 +1,7 @@
 //! The shape of `config.json` and of the editor's settings.
 
+mod commands;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
@@ -7,6 +9,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 
 use crate::Tier;
+pub use commands::*;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -19,6 +22,20 @@ pub struct Config {
     pub at_file_max_files: usize,
     pub at_file_max_file_size: usize,
     pub at_file_max_total_size: usize,
+    /// `None` leaves them to be detected.
+    pub checks: Option<Vec<Configured<CheckOptions>>>,
+    pub permissions: Permissions,
+    pub tools: ToolLimits,
+    pub autonomy: Autonomy,
+    pub hooks: Hooks,
+    pub sandbox: Sandbox,
+}
+
+impl Config {
+    /// The variables that hold keys to models, which no command may inherit.
+    pub fn key_variables(&self) -> Vec<String> {
+        self.providers.iter().filter_map(|provider| provider.api_key_env.clone()).collect()
+    }
 }
 
 impl Default for Config {
@@ -31,6 +48,12 @@ impl Default for Config {
             at_file_max_files: 20,
             at_file_max_file_size: 50 * 1024,
             at_file_max_total_size: 200 * 1024,
+            checks: None,
+            permissions: Permissions::default(),
+            tools: ToolLimits::default(),
+            autonomy: Autonomy::default(),
+            hooks: Hooks::default(),
+            sandbox: Sandbox::default(),
         }
     }
 }
