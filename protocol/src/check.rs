@@ -17,6 +17,9 @@ pub struct Check {
     pub sandbox: SandboxLevel,
     /// Files with tests that the proposal changes or deletes, which can make any check pass.
     pub changed_tests: Vec<String>,
+    /// The hunks that it ran on, if not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hunks: Option<Vec<crate::HunkId>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +36,19 @@ pub enum CheckStatus {
 }
 
 impl Check {
+    pub fn running(command: &str, sandbox: SandboxLevel, changed_tests: Vec<String>) -> Self {
+        Self {
+            command: command.to_owned(),
+            output: String::new(),
+            status: CheckStatus::Running,
+            stale: false,
+            could_not_run: false,
+            sandbox,
+            changed_tests,
+            hunks: None,
+        }
+    }
+
     /// Whether nothing speaks against the proposal.
     pub fn holds(&self) -> bool {
         !self.could_not_run && !matches!(self.status, CheckStatus::Running | CheckStatus::Failed)
@@ -40,7 +56,7 @@ impl Check {
 
     /// Whether it has passed on the present text. An old failure does not count: it may have kept any test from running.
     pub fn vouches(&self) -> bool {
-        !self.stale && self.status == CheckStatus::Passed
+        !self.stale && self.hunks.is_none() && self.status == CheckStatus::Passed
     }
 }
 

@@ -158,6 +158,7 @@ fn checks_can_be_run_again_on_chosen_hunks_and_say_when_tests_changed() {
     let started = editor.review("check", &run, &[0]);
     assert_eq!(editor.end(&started).verdicts(), "failed");
     let check = editor.checks(&run)[0].take();
+    assert_eq!(check["hunks"], json!([editor.hunks(&run)[0]["id"]]));
     assert_eq!(
         (&check["stale"], &check["changedTests"], &*editor.states(&run)),
         (&json!(false), &json!([]), "pending pending")

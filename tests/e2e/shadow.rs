@@ -102,6 +102,16 @@ fn git_shows_the_draft_and_none_of_the_users_history_in_any_kind_of_checkout() {
 }
 
 #[test]
+fn a_file_that_becomes_protected_leaves_the_slot_and_its_history() {
+    let project = Project::at_level("auto", &[("private/plan.txt", "hunter2\n")]);
+    let mut editor = Editor::start(&project);
+    let peek = [shell("cat private/*; G=it; g$G show HEAD:private/plan.txt")];
+    assert_eq!(editor.results_of(json!("Go"), &peek).0, ["exit code 0\nhunter2\nhunter2"]);
+    project.write(".cascadeignore", "private/\n");
+    assert_lacks(&editor.results_of(json!("Go"), &peek).0[0], "hunter2");
+}
+
+#[test]
 fn a_link_that_a_command_leaves_is_never_written_through() {
     let project =
         Project::at_level("auto", &[("src/a.txt", "a\n"), ("../outside/keep.txt", "keep\n")]);

@@ -43,6 +43,7 @@ function M.tally(checks)
     tests_changed = tests_changed or #check.changedTests > 0
   end
   local caveats = { stale and 'stale' or nil }
+  caveats[#caveats + 1] = checks[1].hunks and 'some hunks only' or nil
   caveats[#caveats + 1] = tests_changed and 'tests changed' or nil
   return 'checks '
     .. M.verdict(checks).label

@@ -31,6 +31,7 @@
 ---@field output string
 ---@field status 'running'|'passed'|'failed'|'failedBefore'|'unverified'|'skipped'
 ---@field stale boolean
+---@field hunks? string[] Those that it ran on, if not all.
 ---@field couldNotRun boolean
 ---@field sandbox cascade.Sandbox
 ---@field changedTests string[]

@@ -131,15 +131,8 @@ impl Crew {
         }
 
         let sandbox = run.level().await;
-        let waiting = |command: &Command| Check {
-            command: command.text.clone(),
-            output: String::new(),
-            status: CheckStatus::Running,
-            stale: false,
-            could_not_run: false,
-            sandbox,
-            changed_tests: changed_tests.clone(),
-        };
+        let waiting =
+            |command: &Command| Check::running(&command.text, sandbox, changed_tests.clone());
         let mut checks: Vec<_> = commands.iter().map(waiting).collect();
         self.reviewer.show(checks.clone(), None).await;
         let (mut complaints, mut tested) = (Vec::new(), None);
@@ -296,15 +289,7 @@ pub(crate) async fn for_task(
         let output = failures::digest(&ran);
         let failure =
             format!("The check `{text}` failed ({}):\n{}", ran.exit, fence::wrap("", &output));
-        let check = Check {
-            command: text.to_owned(),
-            output,
-            status,
-            stale: false,
-            could_not_run: false,
-            sandbox,
-            changed_tests: Vec::new(),
-        };
+        let check = Check { output, status, ..Check::running(text, sandbox, Vec::new()) };
         run.host.emit(EventKind::Check { agent_id: Some(context.agent_id.clone()), check });
         if status != CheckStatus::Failed {
             break;

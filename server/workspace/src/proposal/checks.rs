@@ -46,6 +46,15 @@ impl Proposal {
         tested: Option<Tested>,
         only: Option<Vec<Key>>,
     ) {
+        let is_partial = |only: &&Vec<Key>| {
+            self.keys_in(HunkState::Pending).iter().any(|key| only.binary_search(key).is_err())
+        };
+        let hunks: Option<Vec<_>> = only
+            .as_ref()
+            .filter(is_partial)
+            .map(|only| only.iter().filter_map(|key| self.id_of(*key)).cloned().collect());
+        let checks =
+            checks.into_iter().map(|check| Check { hunks: hunks.clone(), ..check }).collect();
         self.checked = Checked { checks, tested, only, ..Checked::default() };
     }
 

@@ -57,6 +57,14 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GIT_EDITOR", "true"),
 ];
 
+/// With no network, package managers are to use their caches, or else fail at once.
+const OFFLINE: &[(&str, &str)] = &[
+    ("CARGO_NET_OFFLINE", "true"),
+    ("UV_OFFLINE", "1"),
+    ("PIP_RETRIES", "0"),
+    ("npm_config_fetch_retries", "0"),
+];
+
 pub(crate) fn system_folders() -> Vec<PathBuf> {
     SYSTEM.split_whitespace().map(PathBuf::from).filter(|folder| folder.exists()).collect()
 }
@@ -132,12 +140,19 @@ pub(crate) fn confined_variables(granted: &[String], network: bool) -> BTreeMap<
     let is_listed = |list: &str, name: &str| {
         list.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
     };
-    variables(|name| {
+    let mut variables = variables(|name| {
         is_listed(VARIABLES, name)
             || name.starts_with("LC_")
             || granted.iter().any(|granted| granted == name)
             || (network && is_listed(NETWORK_VARIABLES, name))
-    })
+    });
+    variables.extend(
+        OFFLINE
+            .iter()
+            .filter(|_| !network)
+            .map(|(name, value)| ((*name).to_owned(), (*value).to_owned())),
+    );
+    variables
 }
 
 /// In the real tree a command has the user's environment, less the keys to models.

@@ -25,6 +25,8 @@ const NETWORK_SIGNS: &[&str] = &[
     "listen eacces",
     "socket: permission denied",
     "is the server running",
+    "--offline was specified",
+    "offline mode",
 ];
 const FILE_SIGNS: &[&str] =
     &["no such file", "permission denied", "read-only file system", "enoent", "eacces"];

@@ -124,6 +124,13 @@ impl Slot {
             Wanted::Nothing => {
                 self.placed.remove(path);
                 let Some(have) = have else { return Ok(Done::Untouched) };
+                // A file that has become protected is still in the slot's history.
+                if is_as_placed
+                    && sources.user.get(path).is_some_and(|node| node.class == Class::Closed)
+                {
+                    self.git_made_at = None;
+                    files::remove(&self.tree.base().join(".git"))?;
+                }
                 let must_go = is_as_placed || sources.overlay.contains_key(path);
                 match have.class {
                     _ if path == Path::new(".git") => Ok(Done::Untouched),

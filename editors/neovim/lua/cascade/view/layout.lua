@@ -48,6 +48,7 @@ function M.add_check(lines, check)
   local verdict = checks.verdict({ check })
   local parts = { check.command, verdict.label }
   parts[#parts + 1] = check.stale and 'stale' or nil
+  parts[#parts + 1] = check.hunks and 'some hunks only' or nil
   parts[#parts + 1] = check.sandbox == 'none' and not check.couldNotRun and 'no sandbox' or nil
   if #check.changedTests > 0 then
     table.insert(parts, 'tests changed: ' .. table.concat(check.changedTests, ', '))
