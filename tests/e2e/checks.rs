@@ -184,15 +184,41 @@ fn a_change_that_the_watcher_misses_does_not_pass_for_tested() {
 fn what_an_earlier_command_left_behind_cannot_make_a_check_pass() {
     let project =
         Project::at_level("auto", &[(".gitignore", "*.conf\n"), ("local.conf", "users\n")]);
-    project.set("/checks", json!(["test ! -e blob && grep users local.conf"]));
+    project.set("/checks", json!(["test ! -e blob -a ! -e new.conf -a ! -e empty && grep users local.conf && git ls-files | grep a.txt"]));
     let run = Editor::start(&project).play(
         json!("Go"),
         &[
-            shell("head -c 9 /dev/zero > blob; echo mine > local.conf; echo x > a.txt"),
+            shell("head -c 9 /dev/zero > blob; echo mine | tee new.conf > local.conf; mkdir empty; echo x > a.txt"),
             shell("test -e blob"),
         ],
     );
     assert_eq!(run.verdicts(), "passed");
+}
+
+#[test]
+fn a_withdrawn_edit_in_a_build_folder_does_not_linger() {
+    let project = Project::at_level("auto", &[("Cargo.toml", ""), ("target/t.txt", "users\n")]);
+    project.play(
+        &["run", "See target/t.txt"],
+        &[edit("target/t.txt", "users", "drafted"), shell("grep drafted target/t.txt")],
+    );
+    assert_lacks(&project.results_of("Go", &[shell("cat target/t.txt")])[0], "drafted");
+}
+
+#[test]
+fn a_check_that_lacks_something_is_no_old_failure_and_nothing_is_written() {
+    let project = Project::new(&[("../sibling/Cargo.toml", "")]);
+    let sibling = project.path("../sibling").display().to_string();
+    project.set("/checks", json!([format!("echo 'failed to read `{sibling}/Cargo.toml`'; echo; echo No such file or directory; false")]));
+    let output = project.play(&["run", "--apply", "Go"], &[write("a.txt", "a\n")]);
+    assert_has(output.stderr, &format!("put \"{sibling}\" in `sandbox.files`"));
+
+    project.set("/checks", json!(["echo No module named pytest; false"]));
+    let child = project.spawn(&["run", "--apply", "Go"]);
+    project.model.next().calls(&[write("a.txt", "a\n"), finish()]);
+    project.model.next().say("That is not mine.");
+    assert_has(Output::of(child).stderr, "could not run: something that it needs is missing");
+    assert!(!project.path("a.txt").exists());
 }
 
 #[test]

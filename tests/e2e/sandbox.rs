@@ -150,7 +150,10 @@ fn commands_that_hang_prompt_flood_or_fork_all_end_cleanly() {
             )),
         ];
         let results = project.results_of("Go", &calls);
-        assert_eq!(results[0], "Error: stopped at its time limit of 0.5 s\nstarted");
+        assert_eq!(
+            results[0],
+            "Error: stopped at its time limit of 0.5 s\nstarted\n[Not taken into the draft: whatever it changed before it was stopped.]"
+        );
         assert!(results[1].starts_with("Error: exit code 1\nno input"), "{}", results[1]);
         assert!(
             results[2].len() < 20_000

@@ -112,6 +112,25 @@ fn a_file_that_becomes_protected_leaves_the_slot_and_its_history() {
 }
 
 #[test]
+fn neither_ignoring_a_folder_nor_a_stash_takes_anything_from_the_draft() {
+    let project = Project::at_level("auto", &[("target/keep.sh", "true\n"), ("a.txt", "old\n")]);
+    let mut editor = Editor::start(&project);
+    let (results, run) = editor.results_of(
+        json!("See a.txt"),
+        &[
+            edit("a.txt", "old", "new"),
+            shell("git stash -q"),
+            shell("echo target/ > .gitignore; cat a.txt"),
+        ],
+    );
+    assert_has(&results[1], "left a git stash");
+    assert_eq!(
+        editor.hunks(&run).iter().map(|hunk| text(&hunk["newText"])).collect::<Vec<_>>(),
+        ["target/\n", "new\n"]
+    );
+}
+
+#[test]
 fn a_link_that_a_command_leaves_is_never_written_through() {
     let project =
         Project::at_level("auto", &[("src/a.txt", "a\n"), ("../outside/keep.txt", "keep\n")]);

@@ -106,7 +106,7 @@ impl Engine {
                 }
             }
         }
-        Ok(self.look(review, move |proposal| outcome(proposal, &chosen, from, refusal)).await)
+        Ok(self.change(review, move |proposal| outcome(proposal, &chosen, from, refusal)).await)
     }
 
     fn dispatch(&self, proposal: &mut Proposal, keys: BTreeSet<Key>, from: Side) -> Delivery {

@@ -49,9 +49,11 @@ impl Crew {
         Self { run, roster, outlines, reviewer, is_unchecked: AtomicBool::new(false) }
     }
 
-    /// Whether every check that was due has a result.
+    /// Whether every check that was due has a result, and one that would hold in the user's own folder.
     pub fn is_fully_checked(&self) -> bool {
-        !self.is_unchecked.load(Ordering::Relaxed) && !self.run.skip_checks.is_cancelled()
+        !self.is_unchecked.load(Ordering::Relaxed)
+            && !self.run.skip_checks.is_cancelled()
+            && !self.run.shell().has_installed()
     }
 
     /// Leaves what it changes in `draft`, also when it is stopped.

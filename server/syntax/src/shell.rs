@@ -4,6 +4,13 @@ use tree_sitter::Node;
 
 use crate::Parsed;
 
+/// Nodes that do nothing beyond what their parts do. Any other can run text as code, as arithmetic
+/// does, or change what a permitted name means, as a function or a loop variable does.
+const PLAIN_KINDS: &str = "program list pipeline subshell negated_command redirected_statement command_name comment if_statement elif_clause \
+                           else_clause while_statement do_group string string_content raw_string concatenation number brace_expression \
+                           command_substitution process_substitution simple_expansion variable_name special_variable_name variable_assignment \
+                           file_descriptor herestring_redirect heredoc_redirect heredoc_start heredoc_end";
+
 #[derive(Debug, Default)]
 pub struct Script {
     /// Every simple command, in substitutions too; every assignment; every redirection to a file.
@@ -41,13 +48,7 @@ impl Script {
                 "variable_assignment" if !has_parent(&["command", "declaration_command"]) => script
                     .parts
                     .push(Part { words: vec![parsed.word(node)], is_redirection: false }),
-                "file_redirect" => script.parts.extend(parsed.redirection(node)),
-                // These can change what a later, permitted name means, or run text as code.
-                "function_definition"
-                | "for_statement"
-                | "arithmetic_expansion"
-                | "c_style_for_statement"
-                | "subscript" => script.is_opaque = true,
+                "file_redirect" => script.add_redirection(parsed.words_of(node).words),
                 "expansion" => {
                     script.is_opaque |= parsed.text_of(node).contains(['@', '=', '!', '`', ':'])
                 }
@@ -56,11 +57,34 @@ impl Script {
                     script.is_opaque |=
                         ["`", "$("].iter().any(|opener| parsed.text_of(node).contains(opener))
                 }
-                _ => {}
+                kind => {
+                    script.is_opaque |= node.is_named()
+                        && !PLAIN_KINDS.split_whitespace().any(|plain| plain == kind)
+                }
             }
             true
         });
         script
+    }
+
+    /// `words` are a descriptor perhaps, an operator, its target, and any further words of the command before.
+    fn add_redirection(&mut self, mut words: Vec<String>) {
+        let operator = words.iter().position(|word| word.contains(['<', '>'])).unwrap_or(0);
+        let target_count =
+            usize::from(!words.get(operator).is_some_and(|word| word.ends_with("&-")));
+        let further = words.split_off((operator + 1 + target_count).min(words.len()));
+        if let Some(command) = self.parts.iter_mut().rfind(|part| !part.is_redirection) {
+            command.words.extend(further);
+        }
+        words.drain(..operator.min(words.len()));
+        let touches_no_file = match &words[..] {
+            [operator, target] => {
+                target == "/dev/null"
+                    || (matches!(&**operator, ">&" | "<&") && target.parse::<u8>().is_ok())
+            }
+            _ => target_count == 0,
+        };
+        self.parts.extend((!touches_no_file).then_some(Part { words, is_redirection: true }));
     }
 }
 
@@ -82,16 +106,6 @@ impl Parsed<'_> {
         shlex::split(text)
             .filter(|words| words.len() == 1)
             .map_or_else(|| text.to_owned(), |words| words.concat())
-    }
-
-    /// `None` for one that touches no file, such as `2>&1` or `>/dev/null`.
-    fn redirection(&self, node: Node<'_>) -> Option<Part> {
-        let mut words = self.words_of(node).words;
-        words.retain(|word| !word.chars().all(|c| c.is_ascii_digit()));
-        let is_harmless = matches!(&words[..], [_])
-            || matches!(&words[..], [_, target] if target == "/dev/null" || target == "-");
-        let is_plain_number = words.len() == 1 && !words[0].contains('&');
-        (!is_harmless || is_plain_number).then_some(Part { words, is_redirection: true })
     }
 }
 
@@ -116,13 +130,16 @@ mod tests {
             parts("A=1 make >out 2>&1 2>/dev/null; PATH=x; export B=2"),
             ["A=1 make", "> out", "PATH=x", "export B=2"]
         );
-        assert_eq!(parts("ls > 7").len(), 2);
+        assert_eq!(parts("ls &> 7 > - >&-"), ["ls", "&> 7", "> -"]);
+        assert_eq!(parts("touch 2>/dev/null x"), ["touch x"]);
     }
 
     #[test]
     fn what_hides_a_command_is_opaque() {
         for command in [
             "git status )(",
+            "git status; (( 'a[$(id)]' ))",
+            "[[ 'a[$(id)]' -eq 1 ]]",
             "git() { rm x; }; git status",
             "cat <<E\n`id`\nE",
             "echo ${x@P}",

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use cascade_engine::{Engine, Home, Notice, Result};
 use cascade_protocol::config::Rule;
 use cascade_protocol::{
-    ApplyParams, Check, CheckStatus, EventKind, Finished, HunkFilter, ProposalId, RunParams,
-    RunRef, RunStarted, RunStatus,
+    ApplyParams, Check, EventKind, Finished, HunkFilter, ProposalId, RunParams, RunRef, RunStarted,
+    RunStatus,
 };
 use serde_json::json;
 
@@ -72,19 +72,17 @@ impl Terminal {
 
         let is_done =
             finished.status == RunStatus::Done && finished.checks.iter().all(Check::holds);
-        let is_sound = finished.status == RunStatus::Done
-            && finished.checks.iter().all(|check| check.status != CheckStatus::Failed);
         if finished.applied {
             say("Applied.");
             return Ok(is_done);
         }
         let Some(id) = finished.proposal_id else { return Ok(is_done) };
-        // Work that was cut short, or that fails a check, is written only when the user has seen it.
+        // Work that was cut short, or whose checks do not hold, is written only when the user has seen it.
         let may_ask = !options.json
             && !options.apply
             && finished.status != RunStatus::Cancelled
             && std::io::stdout().is_terminal();
-        if (options.apply && is_sound)
+        if (options.apply && is_done)
             || (may_ask && self.keyboard.confirm("Apply these changes?").await)
         {
             return Ok(self.apply(Some(id)).await? && is_done);

@@ -62,7 +62,8 @@ impl Rules<'_> {
         } else if rulings.contains(&Some(Ruling::Ask)) {
             Some(Ruling::Ask)
         } else {
-            (rulings.iter().all(Option::is_some) && (!script.is_opaque || allows("*")))
+            let is_understood = !script.is_opaque && !script.parts.is_empty();
+            (rulings.iter().all(Option::is_some) && (is_understood || allows("*")))
                 .then_some(Ruling::Allow)
         }
     }
@@ -190,6 +191,8 @@ mod tests {
             "git status $(id)",
             "git status > a.sh",
             "git statusx",
+            "(( 1 ))",
+            "# nothing",
             "A=1 git status",
             "git status )",
             "ls a",

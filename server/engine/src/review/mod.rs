@@ -200,7 +200,10 @@ impl Engine {
         review: &Arc<Review>,
         change: impl FnOnce(&mut Proposal) -> T + Send + 'static,
     ) -> T {
-        self.update(review, Save::Always, change).await
+        let result = self.update(review, Save::Always, change).await;
+        // A read comes after the writes before it, so nothing is sent or answered that a kill could still lose.
+        let _ = self.store.read(|_| Ok(())).await;
+        result
     }
 
     async fn update<T: Send + 'static>(

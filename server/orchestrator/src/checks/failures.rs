@@ -33,7 +33,7 @@ static PASSING: LazyLock<Regex> = LazyLock::new(|| {
 /// What differs from one run to the next: times, addresses, line numbers, ids and temporary names.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?-u)\d+(\.\d+)? ?(ms|s)\b|0x[0-9a-f]+|:\d+|line \d+|\(\d+\)|not ok \d+|/tmp[[:graph:]]*|(mounted|portable)-\d+",
+        r"(?-u)\d+(\.\d+)? ?(ms|s)\b|0x[0-9a-f]+|\.[a-z]+(:\d+)+|line \d+|' \(\d+\)|not ok \d+|/tmp[[:graph:]]*|(mounted|portable)-\d+",
     )
 });
 
@@ -122,6 +122,16 @@ fn failed_total(output: &str) -> u64 {
         .captures_iter(output)
         .filter_map(|found| found.get(1).or(found.get(2))?.as_str().parse().ok());
     totals.fold(0, u64::saturating_add)
+}
+
+/// Whether it ended for want of a program, a package or a file, and so before any test.
+pub(super) fn lacks_something(ran: &Ran) -> bool {
+    static LACKS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i-u)no module named|cannot find (module|package)|failed to (load manifest|get `)|command not found|no matching package",
+        )
+    });
+    LACKS.is_match(&ran.output.text(usize::MAX))
 }
 
 /// Whether no assertion fails in it. One that does may be what the user asked to fix, whatever it says of the network.

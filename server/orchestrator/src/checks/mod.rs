@@ -24,6 +24,8 @@ const MAX_TASK_REPAIRS: usize = 2;
 const TASK_TIMEOUT: Duration = Duration::from_secs(600);
 const NOT_FOUND: Exit = Exit::Code(127);
 
+const WITH_PACKAGES: &str =
+    "[With packages that this session installed or changed. Your folder does not have them yet.]\n";
 const REPAIR: &str = "Fix the cause, and leave the tests as they are unless they are wrong. The checks run again when you finish. \
                       Then sum up all of your work.";
 const JUDGE: &str = "Fix what is new, and what the user asked you to fix. If what is left is old and unrelated, change nothing, and say so.";
@@ -189,7 +191,11 @@ async fn judge(run: &Run, draft: &Arc<Draft>, command: &Command) -> Result<Verdi
             .check(draft, command, &run.skip_checks, &run.streamer(&command.text))
             .await
             .map_err(|error| error.to_string())?;
-        let output = failures::digest(&ran);
+        let output = format!(
+            "{}{}",
+            if shell.has_installed() { WITH_PACKAGES } else { "" },
+            failures::digest(&ran)
+        );
         let verdict = |status, complaint| Verdict {
             status,
             output: output.clone(),
@@ -239,6 +245,13 @@ async fn judge(run: &Run, draft: &Arc<Draft>, command: &Command) -> Result<Verdi
             (true, Some(None)) if failures::is_only_blocked(&before) => Err(format!(
                 "the sandbox allows no network and no writes outside. Grant what it needs under `sandbox` in the config.\n{output}"
             )),
+            // The agent still hears of it, since that may be what it was asked to fix.
+            (true, _) if failures::lacks_something(&ran) => Ok(Verdict {
+                complaint: Some(both_outputs(&failure, &before, &new)),
+                ..Verdict::could_not_run(format!(
+                    "something that it needs is missing, with or without the proposal.\n{output}"
+                ))
+            }),
             (is_old, _) => Ok(verdict(
                 if is_old { CheckStatus::FailedBefore } else { CheckStatus::Failed },
                 Some(both_outputs(&failure, &before, &new)),

@@ -10,7 +10,7 @@ use globset::GlobBuilder;
 /// Each command goes on past a failure, so that an old one cannot hide a new one.
 struct Kind {
     markers: &'static [&'static str],
-    /// Extensions. With none, any file.
+    /// Extensions. They settle a folder that is a package of several kinds.
     concerns: &'static [&'static str],
     command: fn(&Package<'_>) -> Option<String>,
 }
@@ -97,12 +97,14 @@ pub(super) fn commands(config: &Config, draft: &Draft) -> Result<Vec<Command>, S
 fn detect(draft: &Draft, path: &str) -> Option<String> {
     let extension =
         path.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
-    let kinds = || {
-        KINDS.iter().filter(|kind| {
-            kind.concerns.contains(&&*extension)
-                || (kind.concerns.is_empty() && !PROSE.contains(&&*extension))
-        })
-    };
+    if PROSE.contains(&&*extension) {
+        return None;
+    }
+    // Source is for its own language's package. Any other file may be data of whichever is nearest.
+    let is_source = KINDS.iter().any(|kind| kind.concerns.contains(&&*extension))
+        && !matches!(&*extension, "json" | "toml");
+    let is_own = |kind: &&Kind| kind.concerns.contains(&&*extension) || kind.concerns.is_empty();
+    let kinds = || KINDS.iter().filter(is_own).chain(KINDS.iter().filter(move |_| !is_source));
     let folders = path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
     folders.flat_map(|folder| kinds().map(move |kind| (folder, kind))).find_map(|(folder, kind)| {
         let mut markers =

@@ -101,10 +101,6 @@ pub(crate) fn toolchains(root: &Path, interpreters: Vec<PathBuf>) -> Vec<PathBuf
             .chain([folder])
     });
     let (home, system) = (env::home_dir().unwrap_or_default(), system_folders());
-    let has_token = |path: &Path| {
-        path.ends_with("config.toml")
-            && std::fs::read_to_string(path).is_ok_and(|text| text.contains("token"))
-    };
     let mut folders: Vec<PathBuf> =
         known.chain(on_path).map(|path| path.components().collect()).collect();
     folders.retain(|path| {
@@ -119,6 +115,12 @@ pub(crate) fn toolchains(root: &Path, interpreters: Vec<PathBuf>) -> Vec<PathBuf
     folders.sort();
     folders.dedup_by(|inner, outer| inner.starts_with(outer));
     folders
+}
+
+/// Cargo's config may hold a registry's token.
+pub(crate) fn has_token(path: &Path) -> bool {
+    path.ends_with("config.toml")
+        && std::fs::read_to_string(path).is_ok_and(|text| text.contains("token"))
 }
 
 pub(crate) fn search_path() -> Vec<PathBuf> {

@@ -33,8 +33,10 @@ impl Class {
 pub(super) const CACHES: &[&str] =
     &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"];
 const DEPENDENCY_CACHES: &[&str] = &[".cache", ".vite", ".vite-temp"];
-const IGNORED_OUTPUTS: &[&str] =
-    &["target", "build", "_build", ".build", ".gradle", ".next", "zig-out"];
+/// Ignored folders that are known for a build's by their name, or by a file in or beside them.
+const OUTPUT_NAMES: &[&str] = &["target", "_build", ".build", ".gradle", ".next"];
+const OUTPUT_MARKS: &[&str] = &["CMakeCache.txt", "build.ninja"];
+const BUILD_SCRIPTS: &[&str] = &["build.gradle", "build.gradle.kts"];
 pub(super) const RULE_FILES: &[&str] = &[".gitignore", crate::rules::IGNORE_FILE];
 
 /// It remembers the rules that it has read, so a change to them calls for a new one.
@@ -98,7 +100,16 @@ impl Classifier {
             && (path.with_file_name("Cargo.toml").exists() || path.join("CACHEDIR.TAG").exists());
         match is_ignored {
             _ if is_cargos || is_among(CACHES) => Class::Output,
-            true if is_among(IGNORED_OUTPUTS) => Class::Output,
+            true if is_among(OUTPUT_NAMES)
+                || (is_folder && OUTPUT_MARKS.iter().any(|mark| path.join(mark).exists())) =>
+            {
+                Class::Output
+            }
+            true if is_among(&["build"])
+                && BUILD_SCRIPTS.iter().any(|script| path.with_file_name(script).exists()) =>
+            {
+                Class::Output
+            }
             true => Class::Ignored,
             false => Class::Source,
         }

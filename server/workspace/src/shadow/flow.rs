@@ -7,7 +7,7 @@ use std::path::Path;
 use cascade_text::Rope;
 
 use super::classify::Class;
-use super::files::Kind;
+use super::files::{self, Kind};
 use super::layer::Layer;
 use super::repoint::Repoint;
 use super::slot::Slot;
@@ -57,6 +57,11 @@ impl Slot {
         let mut effects = Effects::default();
         let Some([user_synced, synced]) = self.synced else { return Ok(effects) };
         self.tree.refresh();
+        if self.tree.base().join(".git/refs/stash").exists() {
+            self.drop_git()?;
+            effects.left_behind.push("the command left a git stash, which no later command can pop. Stash and pop within one command.".to_owned());
+            return Ok(effects);
+        }
         let changed: BTreeMap<_, _> = self.tree.changed_since(synced).collect();
         let overtaken: HashSet<_> = user
             .changed_since(user_synced)
@@ -71,7 +76,23 @@ impl Slot {
 
         for (path, class) in changed {
             let node = self.tree.get(path);
-            match class {
+            // An ignored file that the agent or the editor has is part of the work.
+            match if class == Class::Ignored && known.contains(path) {
+                Class::Source
+            } else {
+                class
+            } {
+                // It is no longer tracked, as when its folder has become ignored, but it is not gone.
+                _ if node.is_none()
+                    && self.tree.base().join(path).symlink_metadata().is_ok()
+                    && !self.is_behind_link(path) => {}
+                Class::Ignored
+                    if node.is_some_and(|node| node.kind == Kind::File)
+                        && user.get(path).is_some()
+                        && !files::is_binary(&self.tree.base().join(path)) =>
+                {
+                    effects.left_behind.push(format!("{} is ignored.", path.display()));
+                }
                 Class::Dependency => {
                     Layer::keep(
                         layer,

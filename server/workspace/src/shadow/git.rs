@@ -12,25 +12,32 @@ use crate::Draft;
 pub(super) const EAGER_FILES: usize = 5000;
 
 pub(super) const SCRIPT: &str = r#"set -e
-rm -rf .git
-git init -q -b main --template=
-git config user.name Cascade
-git config user.email cascade@localhost
-git config gc.auto 0
-git config maintenance.auto false
-mkdir -p .git/info
+if [ "$1" = anew ] || [ ! -d .git ]; then
+  rm -rf .git
+  git init -q -b main --template=
+  printf '[user]\nname = Cascade\nemail = cascade@localhost\n[gc]\nauto = 0\n[maintenance]\nauto = false\n' >> .git/config
+  mkdir .git/info
+fi
+shift
 printf '%s\n' "$@" > .git/info/exclude
 git add -A 2>/dev/null || true
 {
   printf 'commit refs/heads/main\ncommitter Cascade <cascade@localhost> 0 +0000\ndata 14\nThe workspace\nM 040000 %s ""\n' "$(git write-tree)"
   cat
-} | git fast-import --quiet
+} | git fast-import --quiet --force
 git reset -q
+git add -A --intent-to-add
 "#;
 
-/// The script's arguments: what git is to pass over whatever `.gitignore` says.
-pub(super) fn excluded() -> impl Iterator<Item = String> {
-    CACHES.iter().chain(&["node_modules", ".venv", "/target"]).map(|name| (*name).to_owned())
+/// The script's arguments: whether to start from nothing, and what git is to pass over whatever
+/// `.gitignore` says. `granted` files may be secrets, which must not outlast their grant.
+pub(super) fn arguments(anew: bool, granted: &[String]) -> Vec<String> {
+    let excluded = CACHES
+        .iter()
+        .copied()
+        .chain(["node_modules", ".venv", "/target"])
+        .chain(granted.iter().filter_map(|file| file.rsplit('/').next()));
+    [if anew { "anew" } else { "update" }].into_iter().chain(excluded).map(str::to_owned).collect()
 }
 
 /// The script's input, in `git fast-import`'s format: the draft's changes, undone.

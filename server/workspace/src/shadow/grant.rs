@@ -43,6 +43,8 @@ const VARIABLE_SIGNS: &[&str] = &[
     "must be set",
 ];
 
+const LINES_ABOVE: usize = 3;
+
 /// Each costs a look at the disk.
 const MAX_WORDS: usize = 500;
 
@@ -95,11 +97,28 @@ impl Shell {
             && lines_with(&["permission denied"]).next().is_some();
         let is_network = is_socket_denied || lines_with(NETWORK_SIGNS).next().is_some();
         let port = is_network.then(|| self.unreached_port(output)).flatten();
-        let words =
-            lines_with(FILE_SIGNS).flat_map(|line| line.split(['"', '\'', '`', ' ', '(', ')']));
-        let file = words
-            .take(MAX_WORDS)
-            .find_map(|word| self.unreached_file(word.trim_end_matches([':', ',', '.'])));
+        // Cargo, for one, names the file a few lines above the reason.
+        let lines: Vec<_> = output.lines().collect();
+        let complaints = (0..lines.len())
+            .filter(|at| FILE_SIGNS.iter().any(|sign| lines[*at].to_lowercase().contains(sign)));
+        let near =
+            complaints.flat_map(|at| lines[at.saturating_sub(LINES_ABOVE)..=at].iter().rev());
+        let words = near.flat_map(|line| {
+            line.split(['"', '\'', '`'])
+                .flat_map(|piece| std::iter::once(piece).chain(piece.split([' ', '(', ')'])))
+        });
+        let shown = [
+            environment::system_folders(),
+            environment::toolchains(self.root.real(), Vec::new()),
+            self.root.private().to_vec(),
+        ]
+        .concat();
+        let file = words.take(MAX_WORDS).find_map(|word| {
+            self.unreached_file(
+                word.trim_end_matches([':', ',', '.']).trim_end_matches("/Cargo.toml"),
+                &shown,
+            )
+        });
         let grant = file.or(port).or_else(|| self.withheld_variable(output));
         (is_network || grant.is_some() || lines_with(&["read-only file system"]).next().is_some())
             .then_some(grant)
@@ -122,7 +141,7 @@ impl Shell {
     }
 
     /// A path that exists for the user and not for the command.
-    fn unreached_file(&self, word: &str) -> Option<Grant> {
+    fn unreached_file(&self, word: &str, shown: &[PathBuf]) -> Option<Grant> {
         let path = Some(self.root.real().join(word)).filter(|_| word.contains(['/', '.']))?;
         let is_shown = |folder: &PathBuf| path.starts_with(folder);
         let is_too_wide = |path: &Path| {
@@ -135,11 +154,7 @@ impl Shell {
             && Path::new(word).components().all(|part| part.as_os_str() != "..")
         {
             true => path.is_file() && self.root.closes(&path, false) && !word.contains(".git"),
-            false => {
-                !environment::system_folders().iter().any(is_shown)
-                    && !self.root.private().iter().any(is_shown)
-                    && !is_too_wide(&path)
-            }
+            false => !shown.iter().any(is_shown) && !is_too_wide(&path),
         };
         let metadata = path.metadata().ok().filter(|_| {
             is_withheld && !["/proc", "/dev"].iter().any(|folder| path.starts_with(folder))

@@ -60,6 +60,14 @@ impl Launch {
             ports: grants.ports.clone(),
             sockets: granted(&grants.sockets),
         };
+        // Node looks for packages in the folders above, too.
+        policy.readable.extend(
+            root.real()
+                .ancestors()
+                .skip(1)
+                .map(|folder| folder.join("node_modules"))
+                .filter(|folder| level == SandboxLevel::Bubblewrap && folder.is_dir()),
+        );
         // It often links to a file under /run.
         policy.readable.extend(
             command

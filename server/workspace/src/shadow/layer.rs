@@ -11,7 +11,7 @@ use super::files::{self, Kind, Stamp};
 use super::repoint::Repoint;
 use super::tree::Node;
 use crate::disk;
-use crate::sandbox::environment::tool_home;
+use crate::sandbox::environment::{has_token, tool_home};
 
 const FILES: &str = "files";
 /// Has an empty file for each path that was removed, under the hash of that path and with it inside.
@@ -20,7 +20,12 @@ const REMOVED: &str = "removed";
 /// Package managers that keep packages in the home folder: the program, the variable that moves its
 /// folder, the folder, and the parts of it to start from.
 const CACHES: &[(&str, &str, &str, &[&str])] = &[
-    ("cargo", "CARGO_HOME", ".cargo", &["registry/index", "registry/cache", "git/db"]),
+    (
+        "cargo",
+        "CARGO_HOME",
+        ".cargo",
+        &["registry/index", "registry/cache", "git/db", "config.toml"],
+    ),
     ("go", "GOMODCACHE", "go/pkg/mod", &["cache/download"]),
     ("gradle", "GRADLE_USER_HOME", ".gradle", &["caches/modules-2", "wrapper"]),
 ];
@@ -114,7 +119,7 @@ impl Layer {
                     .filter_map(|part| Some((part, tool_home(variable, in_home)?.join(part))))
                 {
                     (files::size(&users, MAX_CLONE_BYTES) <= MAX_CLONE_BYTES)
-                        .then(|| files::copy_folder(&users, &cache.join(part), |_| false))
+                        .then(|| files::copy_folder(&users, &cache.join(part), has_token))
                         .transpose()?;
                 }
             }

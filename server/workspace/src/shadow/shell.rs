@@ -111,7 +111,7 @@ impl Shell {
 
     /// Whether the session's commands have installed anything.
     pub fn has_installed(&self) -> bool {
-        self.layer_folder().exists()
+        self.layer_folder().read_dir().is_ok_and(|mut parts| parts.next().is_some())
     }
 
     pub fn drop_installed(&self) -> io::Result<()> {
@@ -136,7 +136,13 @@ impl Shell {
             .await?;
         // A command that was stopped may have left a file half written.
         if !matches!(ran.exit, Exit::Code(_)) {
-            return Ok((ran, Effects::default()));
+            return Ok((
+                ran,
+                Effects {
+                    left_behind: vec!["whatever it changed before it was stopped.".to_owned()],
+                    ..Effects::default()
+                },
+            ));
         }
         let (draft, shadow, layer) = (draft.clone(), self.shadow(), self.layer_folder());
         let effects = spawn_blocking(move || {
@@ -295,12 +301,12 @@ impl Shell {
             (self.level().await, self.clone(), draft.clone(), command.clone());
         let synced =
             spawn_blocking(move || shell.sync(&for_sync, &synced_command, level, purpose)).await?;
-        let (prepared, needs_git) = synced.map_err(|error| io::Error::new(error.kind(), format!("the workspace could not be copied to {}: {error}. If the disk is full, `cascade clean` frees room", self.shadows.folder.display())))?;
-        if needs_git {
+        let (prepared, git_arguments) = synced.map_err(|error| io::Error::new(error.kind(), format!("the workspace could not be copied to {}: {error}. If the disk is full, `cascade clean` frees room", self.shadows.folder.display())))?;
+        if let Some(arguments) = git_arguments {
             let argv = ["sh", "-c", git::SCRIPT, "sh"]
                 .map(str::to_owned)
                 .into_iter()
-                .chain(git::excluded())
+                .chain(arguments)
                 .collect();
             let make = Command {
                 argv,
@@ -326,14 +332,14 @@ impl Shell {
         Ok(prepared)
     }
 
-    /// Also says whether the slot's repository has to be made.
+    /// Also gives the arguments of [`git::SCRIPT`], if that has to run first.
     fn sync(
         &self,
         draft: &Draft,
         command: &Command,
         level: SandboxLevel,
         purpose: Purpose,
-    ) -> io::Result<(Prepared, bool)> {
+    ) -> io::Result<(Prepared, Option<Vec<String>>)> {
         let (shadow, layer_folder) = (self.shadow(), self.layer_folder());
         let mut lease = shadow.lease(level)?;
         let layer = if purpose == Purpose::Baseline {
@@ -361,8 +367,13 @@ impl Shell {
 
         let names_git =
             command.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "git");
-        let needs_git = (is_new && slot.placed.len() <= git::EAGER_FILES)
-            || (names_git && slot.git_made_at != Some(slot.tree.generation));
+        // A check may call git through a script, and must not get a list of files that is out of date.
+        let is_affordable = slot.placed.len() <= git::EAGER_FILES || slot.git_made_at.is_some();
+        let is_wanted = names_git || ((is_new || purpose != Purpose::Work) && is_affordable);
+        let needs_git = is_wanted && slot.git_made_at != Some(slot.tree.generation);
+        // An agent's own git commands can leave the repository in any state.
+        let git_arguments = needs_git
+            .then(|| git::arguments(slot.git_made_at.is_none() || names_git, &self.config.files));
         slot.git_made_at = if needs_git { Some(slot.tree.generation) } else { slot.git_made_at };
         let launch =
             Launch::new(level, &self.root, slot, &user, &layer_folder, &self.config, command)?;
@@ -371,7 +382,7 @@ impl Shell {
             shadow: shadow.clone(),
             generation: user.generation,
         };
-        Ok((Prepared { lease, launch, tested }, needs_git))
+        Ok((Prepared { lease, launch, tested }, git_arguments))
     }
 
     pub(super) async fn execute(

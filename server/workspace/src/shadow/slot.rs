@@ -33,7 +33,7 @@ pub(super) struct Slot {
     pub due: BTreeSet<PathBuf>,
     /// Whether its files are the user's for the first time, and so keep their times.
     pub is_seeding: bool,
-    /// The generation that its repository was made for.
+    /// The generation that its repository is up to date with. `None` if it has to be made anew.
     pub git_made_at: Option<Generation>,
     making: String,
 }
@@ -88,6 +88,15 @@ impl Slot {
     /// False if it was pruned, or made anew by another process.
     pub(super) fn is_current(&self) -> bool {
         fs::read_to_string(self.folder.join(READY)).is_ok_and(|making| making == self.making)
+    }
+
+    pub(super) fn drop_git(&mut self) -> io::Result<()> {
+        self.git_made_at = None;
+        files::remove(&self.tree.base().join(".git"))
+    }
+
+    pub(super) fn is_behind_link(&self, path: &Path) -> bool {
+        path.ancestors().skip(1).any(|folder| self.tree.base().join(folder).is_symlink())
     }
 
     /// After a sync. The time of the mark is that of the slot's last use.

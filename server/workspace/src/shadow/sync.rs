@@ -3,6 +3,7 @@
 //!
 //! Build tools go by times. So a file whose content changes gets a fresh one, also when an edit is
 //! withdrawn, and the draft's files are always newer than anything that came from the user's builds.
+//! Before a check, all that commands left outside build folders goes, and the user's files come back.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -10,7 +11,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::classify::Class;
+use super::classify::{CACHES, Class};
 use super::files::{self, Kind, Stamp};
 use super::layer::Layer;
 use super::repoint::Repoint;
@@ -70,6 +71,7 @@ impl Sources<'_> {
 
 impl Slot {
     pub(super) fn sync(&mut self, sources: &Sources<'_>) -> io::Result<()> {
+        self.renew_tainted_outputs(sources.overlay)?;
         self.tree.refresh();
         let transient: BTreeSet<_> =
             sources.overlay.keys().cloned().chain(sources.layer.paths()).collect();
@@ -116,6 +118,23 @@ impl Slot {
         self.mark_ready()
     }
 
+    /// Files in a build folder are not tracked, so one that a draft has written in starts afresh.
+    fn renew_tainted_outputs(&self, overlay: &Overlay) -> io::Result<()> {
+        let list = self.folder.join("tainted.json");
+        let written: Vec<PathBuf> = fs::read(&list)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default();
+        for path in written.iter().filter(|path| !overlay.contains_key(*path)) {
+            path.ancestors()
+                .find(|folder| self.tree.unmirrored.contains_key(*folder))
+                .map_or(Ok(()), |folder| self.clear_if_there(folder))?;
+        }
+        let drafted: Vec<_> =
+            overlay.keys().filter(|path| path.to_str().is_some()).cloned().collect();
+        if drafted == written { Ok(()) } else { fs::write(list, serde_json::to_vec(&drafted)?) }
+    }
+
     fn reconcile(&mut self, path: &Path, sources: &Sources<'_>) -> io::Result<Done> {
         let (have, placed) = (self.tree.get(path), self.placed.get(path).copied());
         let file = self.tree.base().join(path);
@@ -124,32 +143,25 @@ impl Slot {
             Wanted::Nothing => {
                 self.placed.remove(path);
                 let Some(have) = have else { return Ok(Done::Untouched) };
-                // A file that has become protected is still in the slot's history.
-                if is_as_placed
-                    && sources.user.get(path).is_some_and(|node| node.class == Class::Closed)
-                {
-                    self.git_made_at = None;
-                    files::remove(&self.tree.base().join(".git"))?;
+                // The slot's history still has a file that has gone, perhaps for being protected now.
+                if is_as_placed {
+                    self.drop_git()?;
                 }
-                let must_go = is_as_placed || sources.overlay.contains_key(path);
+                let holds_draft = || {
+                    sources
+                        .overlay
+                        .iter()
+                        .any(|(inner, content)| content.is_some() && inner.starts_with(path))
+                };
+                let may_stay =
+                    !is_as_placed && !sources.is_strict && !sources.overlay.contains_key(path);
                 match have.class {
                     _ if path == Path::new(".git") => Ok(Done::Untouched),
-                    Class::Output | Class::Ignored if !must_go => Ok(Done::Untouched),
-                    // The draft's own files may be in it.
-                    Class::Source | Class::Ignored
-                        if have.kind == Kind::Folder
-                            && (!must_go
-                                || sources
-                                    .overlay
-                                    .keys()
-                                    .any(|inner| inner.starts_with(path) && inner != path)) =>
-                    {
-                        Ok(Done::Untouched)
-                    }
+                    Class::Output => Ok(Done::Untouched),
+                    _ if have.kind == Kind::Folder && holds_draft() => Ok(Done::Spared),
+                    Class::Ignored if may_stay => Ok(Done::Spared),
                     Class::Source
-                        if !must_go
-                            && !sources.is_strict
-                            && (have.kind == Kind::Link || files::is_binary(&file)) =>
+                        if may_stay && (have.kind != Kind::File || files::is_binary(&file)) =>
                     {
                         Ok(Done::Spared)
                     }
@@ -171,10 +183,10 @@ impl Slot {
                     return Ok(Done::Untouched);
                 }
                 // A build in the slot has replaced what the user's build made.
-                let is_built = || match (node.class, sources.is_strict) {
-                    (Class::Ignored, false) => true,
-                    (Class::Ignored, true) | (Class::Source, false) => files::is_binary(&file),
-                    _ => false,
+                let is_built = || {
+                    !sources.is_strict
+                        && (node.class == Class::Ignored
+                            || (node.class == Class::Source && files::is_binary(&file)))
                 };
                 if is_origin_unchanged
                     && have.is_some_and(|have| have.kind == Kind::File)
@@ -238,9 +250,19 @@ impl Slot {
             }
             (Kind::File, None) => {
                 // What a build made keeps its time, or it would pass for newer than its sources.
-                let keeps_time = self.is_seeding
-                    || node.class == Class::Ignored
-                    || (node.class == Class::Source && files::is_binary(source));
+                // Where builds have a folder of their own, such a file is an input.
+                let builds_apart = || {
+                    self.tree.unmirrored.iter().any(|(folder, class)| {
+                        *class == Class::Output
+                            && !CACHES.iter().any(|name| folder.ends_with(name))
+                            && !folder.iter().any(|part| part == "node_modules")
+                    })
+                };
+                let may_be_built = || {
+                    node.class == Class::Ignored
+                        || (node.class == Class::Source && files::is_binary(source))
+                };
+                let keeps_time = self.is_seeding || (may_be_built() && !builds_apart());
                 files::copy(source, &self.clear(path)?, keeps_time)?;
             }
         }
@@ -269,8 +291,8 @@ impl Slot {
 
     /// Its folder may have gone earlier in this sync, and must not come back.
     fn clear_if_there(&self, path: &Path) -> io::Result<()> {
-        let is_there = self.tree.base().join(path).symlink_metadata().is_ok()
-            && path.ancestors().skip(1).all(|folder| !self.tree.base().join(folder).is_symlink());
+        let is_there =
+            self.tree.base().join(path).symlink_metadata().is_ok() && !self.is_behind_link(path);
         if is_there { self.clear(path).map(drop) } else { Ok(()) }
     }
 }
