@@ -244,6 +244,10 @@ impl Endpoint {
         ModelError::Broken { label: self.label.clone(), cause: self.printable(&cause.to_string()) }
     }
 
+    pub(crate) fn ended_early(&self) -> ModelError {
+        self.broken("the stream ended before the reply did")
+    }
+
     fn idle(&self, waited: Duration) -> ModelError {
         ModelError::Idle { label: self.label.clone(), seconds: waited.as_secs() }
     }
@@ -263,6 +267,10 @@ pub(crate) enum Step {
     /// How much has come so far. The idle deadline moves only when this grows.
     Progress(usize),
     End,
+}
+
+pub(crate) fn parse_piece<T: DeserializeOwned>(piece: &str) -> Result<T, String> {
+    serde_json::from_str(piece).map_err(|error| format!("a piece of it is malformed ({error})"))
 }
 
 /// The words in an error body, wherever this provider keeps them.

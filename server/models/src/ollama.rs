@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use crate::endpoint::{Endpoint, Step, error_message};
+use crate::endpoint::{Endpoint, Step, error_message, parse_piece};
 use crate::openai::Function;
 use crate::{Message, ModelError, OnDelta, Reply, Request, ToolCall, ToolSpec, Usage};
 
@@ -108,7 +108,7 @@ pub(crate) async fn chat(
     };
     endpoint.consume(lines, take).await?;
     if reply.usage.is_none() {
-        return Err(endpoint.broken("the stream ended before the reply did"));
+        return Err(endpoint.ended_early());
     }
     Ok(reply)
 }
@@ -183,8 +183,7 @@ fn add(
     provider: &str,
     on_delta: OnDelta<'_>,
 ) -> Result<Step, String> {
-    let piece: Value = serde_json::from_str(line)
-        .map_err(|error| format!("a piece of it is malformed ({error})"))?;
+    let piece: Value = parse_piece(line)?;
     if piece.get("error").is_some() {
         return Err(error_message(&piece));
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
 
-use crate::endpoint::{Endpoint, Step, error_message};
+use crate::endpoint::{Endpoint, Step, error_message, parse_piece};
 use crate::{Message, ModelError, OnDelta, Reply, Request, ToolCall, ToolSpec, Usage};
 
 pub(crate) async fn list_models(endpoint: &Endpoint) -> Result<Vec<String>, ModelError> {
@@ -49,7 +49,7 @@ pub(crate) async fn chat(
     };
     endpoint.consume(events, take).await?;
     if !partial.has_ended {
-        return Err(endpoint.broken("the stream ended before the reply did"));
+        return Err(endpoint.ended_early());
     }
     let calls =
         partial.calls.into_iter().map(|call| ToolCall::new(call.id, call.name, call.arguments));
@@ -190,8 +190,7 @@ struct PartialCall {
 
 impl Partial {
     fn add(&mut self, data: &str, provider: &str, on_delta: OnDelta<'_>) -> Result<Step, String> {
-        let chunk: Chunk = serde_json::from_str(data)
-            .map_err(|error| format!("a piece of it is malformed ({error})"))?;
+        let chunk: Chunk = parse_piece(data)?;
         if let Some(error) = chunk.error {
             return Err(error_message(&error));
         }

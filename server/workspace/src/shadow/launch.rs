@@ -143,15 +143,7 @@ impl Launch {
     }
 
     pub(super) fn order(&self, command: &Command) -> Order {
-        let variables =
-            self.variables.clone().into_iter().chain(command.variables.clone()).collect();
-        Order {
-            argv: command.argv.clone(),
-            folder: self.policy.working_folder(self.level).to_owned(),
-            variables,
-            input: command.input.clone(),
-            ..Order::default()
-        }
+        command.order(self.policy.working_folder(self.level), self.variables.clone())
     }
 
     pub(super) fn launcher(&self, order: &mut Order) -> io::Result<Vec<OsString>> {

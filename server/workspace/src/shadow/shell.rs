@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,6 +45,18 @@ impl Command {
             network: false,
             variables: BTreeMap::new(),
             input: None,
+        }
+    }
+
+    /// The command's own variables win over `variables`.
+    pub(super) fn order(&self, folder: &Path, mut variables: BTreeMap<String, String>) -> Order {
+        variables.extend(self.variables.clone());
+        Order {
+            argv: self.argv.clone(),
+            folder: folder.to_owned(),
+            variables,
+            input: self.input.clone(),
+            ..Order::default()
         }
     }
 }
@@ -215,17 +227,7 @@ impl Shell {
         cancel: &CancellationToken,
         on_output: OnOutput<'_>,
     ) -> io::Result<Ran> {
-        let variables = environment::real_variables(keys)
-            .into_iter()
-            .chain(command.variables.clone())
-            .collect();
-        let order = Order {
-            argv: command.argv.clone(),
-            folder: self.root.real().to_owned(),
-            variables,
-            input: command.input.clone(),
-            ..Order::default()
-        };
+        let order = command.order(self.root.real(), environment::real_variables(keys));
         let output = Output::default();
         Ok(Ran {
             exit: process::run(
@@ -374,7 +376,9 @@ impl Shell {
         // An agent's own git commands can leave the repository in any state.
         let git_arguments = needs_git
             .then(|| git::arguments(slot.git_made_at.is_none() || names_git, &self.config.files));
-        slot.git_made_at = if needs_git { Some(slot.tree.generation) } else { slot.git_made_at };
+        if needs_git {
+            slot.git_made_at = Some(slot.tree.generation);
+        }
         let launch =
             Launch::new(level, &self.root, slot, &user, &layer_folder, &self.config, command)?;
         let tested = Tested {

@@ -183,11 +183,7 @@ impl Slot {
                     return Ok(Done::Untouched);
                 }
                 // A build in the slot has replaced what the user's build made.
-                let is_built = || {
-                    !sources.is_strict
-                        && (node.class == Class::Ignored
-                            || (node.class == Class::Source && files::is_binary(&file)))
-                };
+                let is_built = || !sources.is_strict && may_be_built(&node, &file);
                 if is_origin_unchanged
                     && have.is_some_and(|have| have.kind == Kind::File)
                     && is_built()
@@ -227,10 +223,7 @@ impl Slot {
     ) -> io::Result<bool> {
         let (base, file) = (self.tree.base(), self.tree.base().join(path));
         let repoint = Repoint { from: sources.user.base(), to: sources.place };
-        let is_alike = have.is_some_and(|have| {
-            (have.kind, have.bytes, have.is_executable)
-                == (node.kind, node.bytes, node.is_executable)
-        });
+
         match (node.kind, repoint.file(source, node)) {
             (Kind::Folder, _) => return files::make_folder(base, path).map(|()| false),
             (Kind::Link, _) => {
@@ -244,7 +237,8 @@ impl Slot {
                 self.write(path, &Content { bytes, is_executable: node.is_executable })?
             }
             (Kind::File, None)
-                if is_alike && files::hash(&file).ok() == Some(files::hash(source)?) =>
+                if is_file_like(have, node.bytes, node.is_executable)
+                    && files::hash(&file).ok() == Some(files::hash(source)?) =>
             {
                 return Ok(false);
             }
@@ -258,11 +252,8 @@ impl Slot {
                             && !folder.iter().any(|part| part == "node_modules")
                     })
                 };
-                let may_be_built = || {
-                    node.class == Class::Ignored
-                        || (node.class == Class::Source && files::is_binary(source))
-                };
-                let keeps_time = self.is_seeding || (may_be_built() && !builds_apart());
+
+                let keeps_time = self.is_seeding || (may_be_built(node, source) && !builds_apart());
                 files::copy(source, &self.clear(path)?, keeps_time)?;
             }
         }
@@ -297,12 +288,20 @@ impl Slot {
     }
 }
 
+fn may_be_built(node: &Node, file: &Path) -> bool {
+    node.class == Class::Ignored || (node.class == Class::Source && files::is_binary(file))
+}
+
+/// All that can be compared without reading the file.
+fn is_file_like(have: Option<Node>, bytes: u64, is_executable: bool) -> bool {
+    have.is_some_and(|have| {
+        (have.kind, have.bytes, have.is_executable) == (Kind::File, bytes, is_executable)
+    })
+}
+
 fn holds(file: &Path, have: Option<Node>, content: &Content) -> bool {
-    let is_alike = have.is_some_and(|have| {
-        (have.kind, have.bytes, have.is_executable)
-            == (Kind::File, content.bytes.len() as u64, content.is_executable)
-    });
-    is_alike && fs::read(file).is_ok_and(|bytes| bytes == content.bytes)
+    is_file_like(have, content.bytes.len() as u64, content.is_executable)
+        && fs::read(file).is_ok_and(|bytes| bytes == content.bytes)
 }
 
 /// Those of a draft's files that differ from the disk.
