@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, ApprovalKind, Check, Decision, Mode, ProposalId, RunId, SandboxLevel, Tier};
+use crate::{
+    AgentId, ApprovalKind, CallUsage, CapHit, Check, Decision, Mode, ProposalId, Receipt, RunId,
+    SandboxLevel, Tier,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,6 +24,13 @@ pub enum EventKind {
         tier: Tier,
         reasons: Vec<String>,
     },
+    /// The model that a tier starts with.
+    Model {
+        tier: Tier,
+        provider: String,
+        model: String,
+        reason: String,
+    },
     Agent(AgentStatus),
     Text {
         agent_id: AgentId,
@@ -29,6 +39,39 @@ pub enum EventKind {
     Reasoning {
         agent_id: AgentId,
         text: String,
+    },
+    /// The end of the agent's streamed text, which the reply to a repeated call did not have.
+    Retract {
+        agent_id: AgentId,
+        text: String,
+    },
+    Retry {
+        agent_id: AgentId,
+        attempt: u32,
+        delay_ms: u64,
+        cause: String,
+    },
+    /// `from` and `to` are `label:id`.
+    Failover {
+        tier: Tier,
+        from: String,
+        to: String,
+        cause: String,
+    },
+    /// The agent's history was cut to fit its model.
+    Compacted {
+        agent_id: AgentId,
+        from_bytes: usize,
+        to_bytes: usize,
+    },
+    Steer {
+        prompt: String,
+    },
+    /// How a model's first attempt fared in the checks. `model` is `label:id`.
+    Outcome {
+        agent_id: AgentId,
+        model: String,
+        passed: bool,
     },
     Tool(ToolStatus),
     Output {
@@ -92,10 +135,24 @@ pub struct AgentStatus {
     pub agent_id: AgentId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent_id: Option<AgentId>,
+    pub role: AgentRole,
     pub tier: Tier,
+    pub provider: String,
     pub model: String,
     pub title: String,
     pub state: AgentState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AgentRole {
+    /// It works alone, and answers to the user.
+    Solo,
+    Planner,
+    Manager,
+    Worker,
+    /// It does one errand for another, such as describing an image.
+    Helper,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,20 +186,6 @@ pub enum ToolState {
     Failed,
 }
 
-/// One model call.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct CallUsage {
-    pub agent_id: AgentId,
-    pub model: String,
-    /// Includes `cached_tokens`.
-    pub input_tokens: u64,
-    pub cached_tokens: u64,
-    pub output_tokens: u64,
-    /// `None` is an unknown price, which must not pass for zero.
-    pub cost_usd: Option<f64>,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finished {
@@ -157,6 +200,9 @@ pub struct Finished {
     /// Autonomy has applied the proposal.
     pub applied: bool,
     pub receipt: Receipt,
+    /// With the status `budget`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cap: Option<CapHit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,14 +211,5 @@ pub enum RunStatus {
     Done,
     Failed,
     Cancelled,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Receipt {
-    pub elapsed_ms: u64,
-    pub agents: u64,
-    pub calls: u64,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
+    Budget,
 }

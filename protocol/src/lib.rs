@@ -1,24 +1,39 @@
 //! The types that front ends, clients and config files share. `docs/protocol.md` is their manual.
 
 mod approval;
+mod audit;
 mod check;
+mod command;
 pub mod config;
 mod event;
 mod ids;
+mod money;
 mod proposal;
 mod run;
+mod session;
 
 pub use approval::*;
+pub use audit::*;
 pub use check::*;
+pub use command::*;
 pub use event::*;
 pub use ids::*;
+pub use money::*;
 pub use proposal::*;
 pub use run::*;
+pub use session::*;
 
 /// Method names.
 pub mod method {
     pub const RUN: &str = "cascade/run";
     pub const CANCEL: &str = "cascade/cancel";
+    pub const CONTINUE: &str = "cascade/continue";
+    pub const STEER: &str = "cascade/steer";
+    pub const LIST_COMMANDS: &str = "cascade/commands";
+    pub const LIST_SESSIONS: &str = "cascade/session/list";
+    pub const GET_SESSION: &str = "cascade/session/get";
+    pub const RENAME_SESSION: &str = "cascade/session/rename";
+    pub const DELETE_SESSION: &str = "cascade/session/delete";
     pub const SKIP_CHECKS: &str = "cascade/checks/skip";
     pub const END_SESSION: &str = "cascade/session/end";
     pub const COMMAND: &str = "cascade/command";

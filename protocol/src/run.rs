@@ -17,6 +17,16 @@ pub struct RunParams {
     pub selection: Option<Location>,
     pub active_file: Option<Uri>,
     pub diagnostics: Option<Vec<Diagnostic>>,
+    /// Each is the base64 of a PNG, JPEG, GIF or WebP file.
+    pub images: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContinueParams {
+    pub session_id: SessionId,
+    /// Takes up the offer of a run that ended as `budget`.
+    pub raise_cap: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,16 +50,9 @@ pub struct SessionRef {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct CommandParams {
-    pub line: String,
-    pub session_id: Option<SessionId>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CommandResult {
-    pub markdown: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub data: Option<gen_lsp_types::LspAny>,
+pub struct SteerParams {
+    pub run_id: RunId,
+    pub prompt: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,12 +66,21 @@ pub enum Mode {
     Team,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
     T1,
     T2,
     T3,
+}
+
+impl Tier {
+    pub const ALL: [Self; 3] = [Self::T1, Self::T2, Self::T3];
+
+    /// As prose writes it.
+    pub fn name(self) -> &'static str {
+        ["T1", "T2", "T3"][self as usize]
+    }
 }
 
 impl fmt::Display for Tier {

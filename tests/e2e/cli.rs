@@ -31,7 +31,7 @@ fn run_prints_the_answer_and_a_diff_that_git_applies_and_writes_nothing() {
         "{}",
         output.stdout
     );
-    ["file_edit a.txt", "1 agent · 1 call", "cost unknown", "cascade apply p-"]
+    ["file_edit a.txt", "1 call · 0% cached", "cost unknown", "cascade apply p-"]
         .iter()
         .for_each(|part| assert_has(&output.stderr, part));
     assert_eq!(project.read("a.txt"), "\u{feff}o\rne\r\ntwo");

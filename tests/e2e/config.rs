@@ -23,7 +23,7 @@ fn a_config_may_have_a_bom_crlf_comments_and_trailing_commas() {
     project.write(USER_CONFIG, format!("\u{feff}// mine\r\n{{\r\n  /* one */ \"providers\": [{provider},],\r\n  \"modles\": {{}},\r\n}}\r\n"));
     let (model, told) = model_of(&project, project.command(&["run", "Go"]));
     assert_eq!(model, "only");
-    assert_has(told, "does not use `modles`");
+    assert_has(told, "no key `modles`. Did you mean `models`?");
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn a_broken_config_names_its_file_line_and_key_and_can_be_fixed_without_a_restar
             "{\n\n  \"providers\": [{ \"type\": \"olama\" }]}",
             "line 3, key `providers[0].type`: unknown variant `olama`",
         ),
-        ("{ \"providers\": [{ \"type\": \"openai-compatible\" }] }", "needs a `baseUrl`"),
+        ("{ \"providers\": [{ \"type\": \"openai-compatible\" }] }", "Set its `baseUrl`"),
         ("7", "must hold a JSON object"),
     ];
     for (config, cause) in cases {
@@ -115,6 +115,6 @@ fn without_cascade_home_the_platforms_folders_are_used() {
     let (model, told) = model_of(&project, command);
     assert_eq!(model, "mid");
     assert_has(told, "DEBUG");
-    assert!(project.path("../home/.local/share/cascade/store.db").exists());
+    assert!(project.path("../home/.local/share/cascade/store/store.db").exists());
     assert_eq!(std::fs::read_dir(project.path("")).unwrap().count(), 0);
 }

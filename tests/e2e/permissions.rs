@@ -156,7 +156,10 @@ fn autonomy_runs_confined_commands_and_applies_what_holds() {
 
     assert!(project.play(&["run", "--auto", "Go"], &[shell("echo new > a.txt")]).ok);
     assert_eq!(project.read("a.txt"), "new\n");
-    assert_has(editor.refusal("cascade/command", json!({ "line": "/nonsense" })), "There is /auto");
+    assert_has(
+        editor.refusal("cascade/command", json!({ "line": "/nonsense" })),
+        "/help lists them",
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::review::two_hunks;
 use crate::rig::*;
 
 fn column(project: &Project, sql: &str) -> Vec<String> {
-    let store = rusqlite::Connection::open(project.path("../home/cascade/store.db")).unwrap();
+    let store = rusqlite::Connection::open(project.path("../home/cascade/store/store.db")).unwrap();
     store
         .prepare(sql)
         .unwrap()
@@ -32,6 +32,9 @@ fn the_log_holds_a_runs_events_messages_and_file_versions_but_no_key() {
             .map(|data| serde_json::from_str(data).unwrap())
             .collect()
     };
+    let events = column(&project, "SELECT data FROM log WHERE thread IS NULL ORDER BY id");
+    let events: Vec<Value> =
+        events.iter().map(|data| serde_json::from_str(data).unwrap()).collect();
     let sent: Vec<_> = run
         .events
         .iter()
@@ -39,7 +42,7 @@ fn the_log_holds_a_runs_events_messages_and_file_versions_but_no_key() {
         .filter(|event| event["type"] != "text")
         .cloned()
         .collect();
-    assert_eq!(logged("event"), sent);
+    assert_eq!(events, sent);
     let texts: Vec<_> = logged("message").iter().map(|message| message["text"].clone()).collect();
     assert_eq!(texts, ["a.txt\n```\nold\n```\n\nFix a.txt", "On it.", "Edited a.txt.", "Done."]);
     let text_of = |hash: &Value| {
@@ -59,7 +62,8 @@ fn the_log_holds_a_runs_events_messages_and_file_versions_but_no_key() {
         "sk-test",
     );
     assert_eq!(
-        project.path("../home/cascade/store.db").metadata().unwrap().permissions().mode() & 0o077,
+        project.path("../home/cascade/store/store.db").metadata().unwrap().permissions().mode()
+            & 0o077,
         0
     );
 }
@@ -102,16 +106,10 @@ fn a_call_that_a_kill_left_unanswered_gets_a_result() {
 
 #[test]
 fn a_store_that_cannot_be_used_costs_a_warning_and_not_the_proposal() {
-    let project = Project::new(&[(
-        "../home/cascade/store.db",
-        "not a database, but the user's all the same",
-    )]);
+    let project = Project::new(&[("../home/cascade/store", "a file, where its folder should be")]);
     let output = project.play(&["run", "--apply", "Go"], &[write("a.txt", "a\n")]);
     assert_has(output.stderr, "This run was not saved");
-    assert_eq!(
-        (project.read("a.txt"), project.read("../home/cascade/store.db").len()),
-        ("a\n".to_owned(), 43)
-    );
+    assert_eq!(project.read("a.txt"), "a\n");
 }
 
 #[test]

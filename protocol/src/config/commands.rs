@@ -5,10 +5,11 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// `Tool` or `Tool(pattern)`. In a pattern, `*` is any text and `\*` a star.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Rule {
     pub tool: String,
@@ -51,7 +52,7 @@ impl fmt::Display for Rule {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Permissions {
     pub allow: Vec<Rule>,
@@ -59,7 +60,7 @@ pub struct Permissions {
     pub rules: Vec<RankedRule>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct RankedRule {
     pub tool: Rule,
     pub decision: Ruling,
@@ -69,7 +70,7 @@ pub struct RankedRule {
 }
 
 /// In rising order of caution.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Ruling {
     Allow,
@@ -77,7 +78,7 @@ pub enum Ruling {
     Deny,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ToolLimits {
     /// If it has any entry, every command must start with one. It permits nothing.
@@ -86,7 +87,7 @@ pub struct ToolLimits {
     pub require_approval_for: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Autonomy {
     #[default]
@@ -95,7 +96,7 @@ pub enum Autonomy {
 }
 
 /// A command by itself, or with its options.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a command, or an object with `command` and that list's options")]
 pub enum Configured<Options> {
     Plain(String),
@@ -115,7 +116,7 @@ impl<Options: Clone + Default> Configured<Options> {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct CheckOptions {
     /// Globs. The check runs only if a changed file matches one, or if there are none.
@@ -129,7 +130,7 @@ impl CheckOptions {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Hooks {
     pub pre_task: Vec<Hook>,
@@ -140,7 +141,7 @@ pub struct Hooks {
 
 pub type Hook = Configured<HookOptions>;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HookOptions {
     /// With none, it is for every tool.
@@ -149,7 +150,7 @@ pub struct HookOptions {
     pub timeout: Option<NonZeroU32>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Sandbox {
     pub level: SandboxChoice,
@@ -179,7 +180,7 @@ impl Default for Sandbox {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SandboxChoice {
     /// The strongest that works here.

@@ -1,28 +1,58 @@
 //! The shape of `config.json` and of the editor's settings.
 
 mod commands;
+mod models;
+mod schema;
 
-use std::collections::BTreeMap;
-use std::num::NonZeroU32;
-
+use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::Tier;
 pub use commands::*;
+pub use models::*;
+pub use schema::SCHEMA;
 
-#[derive(Clone, Debug, Deserialize)]
+const CATALOGUE_URL: &str =
+    "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json";
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Config {
+    /// With none, each provider that has a key is used, and Ollama.
     pub providers: Vec<Provider>,
     pub models: TierModels,
+    pub fallbacks: Fallbacks,
+    /// The provider of open tiers and of bare model ids.
+    pub provider: Option<String>,
+    /// One model for all tiers.
+    pub model_id: Option<String>,
+    /// The key of `provider`.
+    #[schemars(with = "Option<String>")]
+    pub api_key: Option<SecretString>,
     /// By model id, or by `label:id`.
-    pub model_info: BTreeMap<String, ModelInfo>,
+    pub model_info: ModelInfos,
+    /// With none, each model thinks as much as it does by default.
+    pub thinking_level: Option<ThinkingLevel>,
+    /// Treats each open tier as `auto`.
+    pub cascade_auto: bool,
+    pub auto_bias: AutoBias,
+    /// Where prices are refreshed from, in LiteLLM's format.
+    pub catalogue_url: String,
+    pub retry: Retry,
+    pub budget: Caps,
+    pub network: Network,
+    /// The identity that sessions start with.
+    pub identity: Option<String>,
+    /// Sessions that have not been used for this long are deleted. With none, all are kept.
+    pub session_retention_days: Option<std::num::NonZeroU32>,
     pub t3_execution: Execution,
+    /// Files in a first message.
     pub at_file_max_files: usize,
+    /// Bytes of one of them.
     pub at_file_max_file_size: usize,
+    /// Bytes of all of them.
     pub at_file_max_total_size: usize,
-    /// `None` leaves them to be detected.
+    /// With none, they are detected.
     pub checks: Option<Vec<Configured<CheckOptions>>>,
     pub permissions: Permissions,
     pub tools: ToolLimits,
@@ -43,7 +73,20 @@ impl Default for Config {
         Self {
             providers: Vec::new(),
             models: TierModels::default(),
-            model_info: BTreeMap::new(),
+            fallbacks: Fallbacks::default(),
+            provider: None,
+            model_id: None,
+            api_key: None,
+            model_info: ModelInfos::new(),
+            thinking_level: None,
+            cascade_auto: false,
+            auto_bias: AutoBias::default(),
+            catalogue_url: CATALOGUE_URL.to_owned(),
+            retry: Retry::default(),
+            budget: Caps::default(),
+            network: Network::default(),
+            identity: None,
+            session_retention_days: None,
             t3_execution: Execution::Auto,
             at_file_max_files: 20,
             at_file_max_file_size: 50 * 1024,
@@ -58,84 +101,7 @@ impl Default for Config {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Provider {
-    #[serde(rename = "type")]
-    pub kind: ProviderKind,
-    pub base_url: Option<String>,
-    pub api_key: Option<SecretString>,
-    /// The name of an environment variable that holds the key.
-    pub api_key_env: Option<String>,
-    pub label: Option<String>,
-    /// Fills the tiers that `models` leaves open.
-    pub model: Option<String>,
-    pub concurrency: Option<NonZeroU32>,
-    pub idle_timeout_s: Option<NonZeroU32>,
-}
-
-impl Provider {
-    pub fn label(&self) -> &str {
-        self.label.as_deref().unwrap_or(match self.kind {
-            ProviderKind::OpenaiCompatible => "openai-compatible",
-            ProviderKind::Ollama => "ollama",
-        })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ProviderKind {
-    OpenaiCompatible,
-    Ollama,
-}
-
-/// Each is `label:id`, a bare id or `auto`.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct TierModels {
-    pub t1: Option<String>,
-    pub t2: Option<String>,
-    pub t3: Option<String>,
-}
-
-impl TierModels {
-    /// `None` leaves the choice to Cascade.
-    pub fn named(&self, tier: Tier) -> Option<&str> {
-        let name = match tier {
-            Tier::T1 => &self.t1,
-            Tier::T2 => &self.t2,
-            Tier::T3 => &self.t3,
-        };
-        name.as_deref().filter(|name| *name != "auto")
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ModelInfo {
-    /// Per million tokens, as is `output_usd`.
-    pub input_usd: Option<f64>,
-    pub output_usd: Option<f64>,
-    pub context_tokens: Option<NonZeroU32>,
-    /// Whether the model takes native tool calls.
-    pub tools: Option<bool>,
-    pub edit_form: Option<EditForm>,
-}
-
-/// The way of editing that a model is taught. Every form is accepted from every model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum EditForm {
-    /// `old_string` and `new_string`; whole files for a model with no tools.
-    #[default]
-    String,
-    /// Operations on hashed lines.
-    Anchored,
-    /// SEARCH/REPLACE blocks, for a model with no tools.
-    Blocks,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Execution {
     Auto,

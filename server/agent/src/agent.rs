@@ -2,30 +2,41 @@
 
 use std::sync::Arc;
 
-use cascade_models::{Delta, Message, Model, ModelError, Reply, Request, ToolSpec};
+use cascade_models::{Fault, Image, Lineup, Message, Model, ModelError, ToolCall, ToolResult};
 use cascade_protocol::config::Rule;
-use cascade_protocol::{AgentId, AgentState, AgentStatus, CallUsage, EventKind, Tier};
+use cascade_protocol::{AgentId, AgentRole, AgentState, AgentStatus, CapHit, EventKind};
 use cascade_workspace::Draft;
-use parking_lot::Mutex;
 
+use crate::ask::Manner;
 use crate::calls::Toolbox;
-use crate::history::{History, Inheritance};
 use crate::repeats::Repeats;
-use crate::text_form::{self, TextForm};
-use crate::{Effect, Record, Run, Tool, ToolContext};
+use crate::{Effect, Notes, Record, Run, Thread, ThreadId, Tool, ToolContext};
 
 const MAX_STEPS: usize = 600;
-const MAX_RESULT_BYTES: usize = 64 * 1024;
 
 pub struct Role {
+    pub kind: AgentRole,
     pub title: String,
-    pub tier: Tier,
     pub prompt: &'static str,
     /// In place of `prompt` for a model with no tool support, which is small and easily confused.
     pub short_prompt: &'static str,
     pub tools: Vec<Arc<dyn Tool>>,
     /// What the agent above has ruled out for this one.
     pub forbidden: Vec<Rule>,
+}
+
+#[derive(Default)]
+pub struct Task {
+    pub text: String,
+    /// What was asked, which `text` ends with. It outlasts compaction, and the rest does not.
+    pub instruction: Option<String>,
+    pub images: Vec<Image>,
+}
+
+impl From<String> for Task {
+    fn from(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -35,84 +46,85 @@ pub struct Answer {
 }
 
 /// Why an agent ended with no answer.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Stop {
     #[error("cancelled")]
     Cancelled,
+    #[error("{0}")]
+    Budget(CapHit),
     #[error("{0}")]
     Failed(String),
 }
 
 impl From<ModelError> for Stop {
     fn from(error: ModelError) -> Self {
-        Self::Failed(error.to_string())
+        match error.fault {
+            Fault::Budget(hit) => Self::Budget(hit),
+            _ => Self::Failed(error.to_string()),
+        }
     }
 }
 
 pub struct Agent {
-    context: Arc<ToolContext>,
-    status: AgentStatus,
-    model: Model,
-    prompts: (&'static str, &'static str),
-    toolbox: Toolbox,
-    history: History,
+    pub(crate) context: Arc<ToolContext>,
+    pub(crate) lineup: Lineup,
+    pub(crate) prompts: (&'static str, &'static str),
+    pub(crate) manner: Option<Manner>,
+    pub(crate) toolbox: Toolbox,
+    pub(crate) messages: Vec<Arc<Message>>,
+    /// How many of them this agent has added.
+    pub(crate) own_messages: usize,
+    kind: AgentRole,
+    title: String,
+    parent: Option<AgentId>,
+    steers_seen: usize,
+    is_judged: bool,
+    /// For the model, if it is asked again.
+    asides: Vec<String>,
 }
 
-/// The part of a request that never changes.
-struct Preamble {
-    system: String,
-    tools: Vec<ToolSpec>,
-    text_form: Option<TextForm>,
+/// A reply, and the results that its calls already have.
+struct Step {
+    answer: Answer,
+    calls: Vec<ToolCall>,
+    results: Vec<Option<ToolResult>>,
 }
 
 impl Agent {
+    /// `parent` comes with this agent's name among the parent's threads.
     pub fn new(
         run: Arc<Run>,
         role: Role,
-        model: Model,
+        lineup: Lineup,
         draft: Arc<Draft>,
-        parent: Option<&ToolContext>,
+        parent: Option<(&ToolContext, &str)>,
     ) -> Self {
-        let Role { title, tier, prompt, short_prompt, tools, forbidden } = role;
-        let mut asker = parent.map(|parent| parent.asker.clone()).unwrap_or_default();
+        let Role { kind, title, prompt, short_prompt, tools, forbidden } = role;
+        let mut asker = parent.map(|(parent, _)| parent.asker.clone()).unwrap_or_default();
         // The title is a model's text, and must not pass for a line of the dialog.
         asker.names.insert(
             0,
-            format!(
-                "{} {:?}",
-                tier.to_string().to_uppercase(),
-                cascade_text::lines::clip(&title, 80)
-            ),
+            format!("{} {:?}", lineup.tier().name(), cascade_text::lines::clip(&title, 80)),
         );
         asker.forbidden.extend(forbidden);
-        let parent_id = parent.map(|parent| parent.agent_id.clone());
-        let context = Arc::new(ToolContext {
-            run,
-            agent_id: AgentId::random(),
-            asker,
-            draft,
-            edit_form: model.edit_form(),
-            brief_bytes: model.prompt_bytes() / 2,
-            result_bytes: (model.prompt_bytes() / 3).min(MAX_RESULT_BYTES),
-            read: Mutex::default(),
-            queried: Mutex::default(),
-        });
-
-        let status = AgentStatus {
-            agent_id: context.agent_id.clone(),
-            parent_id,
-            tier,
-            model: model.id().to_owned(),
-            title,
-            state: AgentState::Waiting,
-        };
+        let thread =
+            parent.map_or_else(ThreadId::default, |(parent, name)| parent.thread.child(name));
+        let context = Arc::new(ToolContext::new(run, thread, asker, draft, lineup.model()));
         Self {
             toolbox: Toolbox::new(tools, context.clone()),
-            history: History::new(context.clone()),
             context,
-            status,
-            model,
+            lineup,
             prompts: (prompt, short_prompt),
+            manner: None,
+            messages: Vec::new(),
+            own_messages: 0,
+            kind,
+            title,
+            parent: parent.map(|(parent, _)| parent.agent_id.clone()),
+            steers_seen: 0,
+            // A planner's verdict would be on its team's work.
+            is_judged: kind == AgentRole::Planner,
+            asides: Vec::new(),
         }
     }
 
@@ -120,169 +132,186 @@ impl Agent {
         &self.context
     }
 
-    /// Continues where the session's last run ended.
-    pub fn inherit(&mut self, Inheritance { messages, read }: Inheritance) {
-        *self.context.read.lock() = read;
-        self.history.inherit(messages);
+    pub fn model(&self) -> &Model {
+        self.lineup.model()
+    }
+
+    /// Notes what the checks say. The verdict on the agent's first attempt goes on its model's record.
+    pub fn note_checks(&mut self, complaints: &[String], passed: Option<bool>) {
+        self.context.note(Notes { failed_checks: Some(complaints.to_vec()), ..Notes::default() });
+        if self.manner.is_some()
+            && !std::mem::replace(&mut self.is_judged, true)
+            && let Some(passed) = passed
+        {
+            let (agent_id, model) = (self.context.agent_id.clone(), self.model().name());
+            self.context.run.host.emit(EventKind::Outcome { agent_id, model, passed });
+        }
+    }
+
+    /// Goes on with a thread that the log already has.
+    pub fn inherit(&mut self, Thread { messages, notes }: Thread) {
+        (self.messages, *self.context.notes.lock()) = (messages, notes);
+    }
+
+    /// Starts the thread anew, from these notes.
+    pub fn restart(&mut self, notes: Notes) {
+        self.replace_thread(Thread { messages: Vec::new(), notes });
+    }
+
+    /// Takes over `previous`'s thread without its messages, and returns a digest of them for the
+    /// first task. That task says itself what the checks found.
+    pub fn take_over(&mut self, previous: Self) -> String {
+        let Thread { messages, notes } = previous.thread();
+        let without_checks =
+            Thread { messages, notes: Notes { failed_checks: None, ..notes.clone() } };
+        self.steers_seen = previous.steers_seen;
+        previous.conclude(&Ok(()));
+        self.restart(Notes { read: Default::default(), ..notes });
+        without_checks.digest(self.context.brief_bytes / 2)
+    }
+
+    pub(crate) fn thread(&self) -> Thread {
+        Thread { messages: self.messages.clone(), notes: self.context.notes.lock().clone() }
+    }
+
+    pub(crate) fn replace_thread(&mut self, thread: Thread) {
+        self.context.log(thread.records());
+        self.inherit(thread);
     }
 
     pub fn report(&self, state: AgentState) {
-        self.context.run.host.emit(EventKind::Agent(AgentStatus { state, ..self.status.clone() }));
+        self.context.run.host.emit(EventKind::Agent(AgentStatus {
+            agent_id: self.context.agent_id.clone(),
+            parent_id: self.parent.clone(),
+            role: self.kind,
+            tier: self.lineup.tier(),
+            provider: self.model().provider().to_owned(),
+            model: self.model().id().to_owned(),
+            title: self.title.clone(),
+            state,
+        }));
     }
 
     /// Reports how the agent's work ended, and logs what the loop has not.
     pub fn conclude<T>(self, outcome: &Result<T, Stop>) {
-        self.log_files();
-        self.record(Record::Read(self.context.read.lock().clone()));
+        self.context.log([]);
         self.report(match outcome {
             Ok(_) => AgentState::Done,
-            Err(Stop::Cancelled) => AgentState::Cancelled,
+            Err(Stop::Cancelled | Stop::Budget(_)) => AgentState::Cancelled,
             Err(Stop::Failed(_)) => AgentState::Failed,
         });
     }
 
     /// Works on `task` until the model finishes or replies with no call.
-    pub async fn work(&mut self, task: String) -> Result<Answer, Stop> {
-        self.history.push(Message::user(task));
-        let mut preamble = self.preamble();
+    pub async fn work(&mut self, task: impl Into<Task>) -> Result<Answer, Stop> {
+        let Task { text, instruction, images } = task.into();
+        self.context.note(Notes { instructions: Vec::from_iter(instruction), ..Notes::default() });
+        self.push(Message::User { text, images });
+        self.go_on(None).await
+    }
+
+    /// Goes on from where the inherited thread stopped, and asks nothing that has been answered.
+    /// The model hears `aside` if it is asked again.
+    pub async fn resume(&mut self, aside: Option<String>) -> Result<Answer, Stop> {
+        self.asides.extend(aside);
+        let newest = self.thread().newest_step();
+        let Some(Message::Assistant(reply)) =
+            self.messages.get(newest).map(|message| (**message).clone())
+        else {
+            return self.go_on(None).await;
+        };
+        let results = self.messages.drain(newest + 1..).map(|message| match &*message {
+            Message::Tool(result) if !result.is_unfinished => Some(result.clone()),
+            _ => None,
+        });
+        let answer = Answer { text: reply.text, is_cut_off: false };
+        let step = Step { answer, calls: reply.calls, results: results.collect() };
+        self.go_on(Some(step)).await
+    }
+
+    /// For the top agent, once all else is done. If true, the run takes no more steering.
+    pub fn has_heeded_all(&self) -> bool {
+        self.context.run.steering.close_at(self.steers_seen)
+    }
+
+    /// Works on what the user has said meanwhile, with `aside` ahead of it.
+    pub async fn heed(&mut self, aside: Option<String>) -> Result<Answer, Stop> {
+        self.asides.extend(aside);
+        self.go_on(None).await
+    }
+
+    /// An agent with no tools gives one reply to one task, so steering waits for another.
+    fn unseen_steers(&self) -> Vec<String> {
+        if self.toolbox.specs().is_empty() {
+            Vec::new()
+        } else {
+            self.context.run.steering.since(self.steers_seen)
+        }
+    }
+
+    async fn go_on(&mut self, mut begun: Option<Step>) -> Result<Answer, Stop> {
         let mut repeats = Repeats::default();
         let mut may_nudge = self.toolbox.has(Effect::Writes);
         for _ in 0..MAX_STEPS {
-            let Reply { message, is_cut_off, .. } = self.ask(&mut preamble).await?;
-            let (text, calls) = (message.text.clone(), message.calls.clone());
-            self.history.push(Message::Assistant(message));
-            if calls.is_empty() {
-                if is_cut_off && std::mem::take(&mut may_nudge) {
-                    self.history.push(Message::user(
-                        "Your reply was cut off at the output limit. Go on, in smaller steps.",
-                    ));
-                    continue;
-                }
-                return Ok(Answer { text, is_cut_off });
+            let Step { mut answer, calls, results } = match begun.take() {
+                Some(step) => step,
+                None => self.next_step().await?,
+            };
+            if calls.is_empty() && answer.is_cut_off && std::mem::take(&mut may_nudge) {
+                self.asides.push(
+                    "Your reply was cut off at the output limit. Go on, in smaller steps."
+                        .to_owned(),
+                );
+                continue;
             }
-
-            let (results, summary) = self.toolbox.run(&calls).await;
+            let (results, summary) = self.toolbox.run(&calls, results).await;
             let is_stuck = repeats.is_stuck(&calls, &results);
-            results.into_iter().for_each(|result| self.history.push(Message::Tool(result)));
-            self.log_files();
-            if let Some(summary) = summary {
-                return Ok(Answer {
-                    text: if summary.is_empty() { text } else { summary },
-                    is_cut_off: false,
-                });
+            self.own_messages += results.len();
+            self.messages.extend(results.into_iter().map(|result| Arc::new(Message::Tool(result))));
+
+            let has_ended = calls.is_empty() || summary.is_some();
+            if has_ended && self.unseen_steers().is_empty() {
+                answer.is_cut_off &= summary.is_none();
+                answer.text = summary.filter(|summary| !summary.is_empty()).unwrap_or(answer.text);
+                return Ok(answer);
             }
-            if is_stuck {
+            if is_stuck && !has_ended {
+                let model = self.model().id();
                 return Err(Stop::Failed(format!(
-                    "{} was stopped for repeating itself. Reword the prompt, or use a stronger tier.",
-                    self.model.id()
+                    "{model} was stopped for repeating itself. Reword the prompt, or use a stronger tier."
                 )));
             }
         }
         Err(Stop::Failed(format!(
-            "the agent was stopped after {MAX_STEPS} model calls. Split the task, or follow up to go on."
+            "the agent was stopped after {MAX_STEPS} model calls. Split the task, or continue the run."
         )))
     }
 
-    fn preamble(&self) -> Preamble {
-        let (prompt, short_prompt) = self.prompts;
-        let preamble = if self.model.takes_tools() || self.toolbox.specs().is_empty() {
-            Preamble {
-                system: prompt.trim_end().to_owned(),
-                tools: self.toolbox.specs().to_vec(),
-                text_form: None,
-            }
-        } else {
-            let form = TextForm::new(self.toolbox.specs(), self.context.edit_form);
-            Preamble {
-                system: format!("{short_prompt}\n{}", form.manual()),
-                tools: Vec::new(),
-                text_form: Some(form),
-            }
-        };
-        self.record(Record::Prompt {
-            system: preamble.system.clone(),
-            tools: preamble.tools.clone(),
-        });
-        preamble
-    }
-
-    /// One model call, with the calls in its reply ready to run.
-    async fn ask(&mut self, preamble: &mut Preamble) -> Result<Reply, Stop> {
-        let mut reply = match self.send(preamble).await {
-            // The provider has just said that this model takes no tools.
-            Err(Stop::Failed(_)) if !preamble.tools.is_empty() && !self.model.takes_tools() => {
-                *preamble = self.preamble();
-                self.send(preamble).await?
-            }
-            reply => reply?,
-        };
-        let usage = reply.usage.unwrap_or_default();
-        self.context.run.host.emit(EventKind::Usage(CallUsage {
-            agent_id: self.status.agent_id.clone(),
-            model: self.status.model.clone(),
-            input_tokens: usage.input_tokens,
-            cached_tokens: usage.cached_tokens,
-            output_tokens: usage.output_tokens,
-            cost_usd: self.model.cost_usd(reply.usage),
-        }));
-
-        if let Some(last) = reply.message.calls.last_mut().filter(|_| reply.is_cut_off) {
-            last.fault = Some(text_form::CUT_OFF.to_owned());
-        } else if let Some(form) =
-            preamble.text_form.as_ref().filter(|_| reply.message.calls.is_empty())
-        {
-            reply.message.calls = form.parse(&reply.message.text, reply.is_cut_off);
+    async fn next_step(&mut self) -> Result<Step, Stop> {
+        self.context.run.check_stopped()?;
+        let steers = self.unseen_steers();
+        self.steers_seen += steers.len();
+        let told =
+            steers.iter().map(|prompt| format!("While you were working, the user added: {prompt}"));
+        let text = Vec::from_iter(self.asides.drain(..).chain(told)).join("\n\n");
+        if !text.is_empty() {
+            self.context.note(Notes { instructions: steers, ..Notes::default() });
+            self.push(Message::user(text));
         }
-        Ok(reply)
+
+        let (reply, usage) = self.ask().await?;
+        let answer = Answer { text: reply.message.text.clone(), is_cut_off: reply.is_cut_off };
+        let calls = reply.message.calls.clone();
+        self.push(Message::Assistant(reply.message));
+        // Only now, so that a call that the client sees as finished is never paid for again.
+        self.context.run.host.emit(EventKind::Usage(usage));
+        Ok(Step { answer, results: vec![None; calls.len()], calls })
     }
 
-    async fn send(&mut self, preamble: &Preamble) -> Result<Reply, Stop> {
-        let fixed_bytes = preamble.system.len()
-            + preamble.text_form.as_ref().map_or(self.toolbox.bytes(), TextForm::bytes);
-        let limit = self.model.prompt_bytes();
-        // The limit is a cautious guess, so a near miss is left to the provider to judge.
-        if fixed_bytes + self.history.fit(limit.saturating_sub(fixed_bytes)) > 2 * limit {
-            let model = self.model.id();
-            return Err(Stop::Failed(format!(
-                "this is too much text for the context of {model}. Send less, or raise its `contextTokens` in `modelInfo`."
-            )));
-        }
-        let as_text = preamble
-            .tools
-            .is_empty()
-            .then(|| text_form::render(preamble.text_form.as_ref(), self.history.messages()));
-        let request = Request {
-            system: &preamble.system,
-            tools: &preamble.tools,
-            messages: as_text.as_deref().unwrap_or(self.history.messages()),
-        };
-
-        let Run { host, cancel, .. } = &*self.context.run;
-        let agent_id = &self.status.agent_id;
-        let on_delta = |delta: Delta<'_>| {
-            host.emit(match delta {
-                Delta::Text(text) => {
-                    EventKind::Text { agent_id: agent_id.clone(), text: text.to_owned() }
-                }
-                Delta::Reasoning(text) => {
-                    EventKind::Reasoning { agent_id: agent_id.clone(), text: text.to_owned() }
-                }
-            });
-        };
-        Ok(cancel
-            .run_until_cancelled(self.model.reply(request, &on_delta))
-            .await
-            .ok_or(Stop::Cancelled)??)
-    }
-
-    fn log_files(&self) {
-        let files = self.context.draft.take_unlogged();
-        if !files.is_empty() {
-            self.record(Record::Files(files));
-        }
-    }
-
-    fn record(&self, record: Record) {
-        self.context.run.host.record(&self.status.agent_id, record);
+    fn push(&mut self, message: Message) {
+        let message = Arc::new(message);
+        self.context.log([Record::Message(message.clone())]);
+        self.messages.push(message);
+        self.own_messages += 1;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cascade_models::{ToolCall, ToolResult, ToolSpec};
+use cascade_models::{Message, ToolCall, ToolResult, ToolSpec};
 use cascade_protocol::{EventKind, ToolState, ToolStatus};
 use cascade_text::lines::clip;
 use cascade_workspace::Access;
@@ -10,9 +10,11 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
 use serde::Deserialize;
 
-use crate::{Effect, Tool, ToolContext, ToolError, ToolOutput, hooks};
+use crate::thread::{STOPPED, clip_middle};
+use crate::{Effect, Notes, Record, Tool, ToolContext, ToolError, ToolOutput, hooks};
 
-pub(crate) const CANCELLED: &str = "The run was stopped before this call ended.";
+/// What the notes keep of a failed command's output.
+const FAILURE_BYTES: usize = 1500;
 
 /// Tools fit their output to the limit themselves. This is room for their headers.
 const RESULT_SLACK: usize = 1024;
@@ -20,28 +22,17 @@ const RESULT_SLACK: usize = 1024;
 pub(crate) struct Toolbox {
     tools: Vec<Arc<dyn Tool>>,
     specs: Vec<ToolSpec>,
-    bytes: usize,
     context: Arc<ToolContext>,
 }
 
 impl Toolbox {
     pub(crate) fn new(tools: Vec<Arc<dyn Tool>>, context: Arc<ToolContext>) -> Self {
         let specs: Vec<_> = tools.iter().map(|tool| tool.spec(context.edit_form)).collect();
-        Self {
-            bytes: serde_json::to_string(&specs).map_or(0, |json| json.len()),
-            tools,
-            specs,
-            context,
-        }
+        Self { tools, specs, context }
     }
 
     pub(crate) fn specs(&self) -> &[ToolSpec] {
         &self.specs
-    }
-
-    /// What the specs take in a request.
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes
     }
 
     pub(crate) fn has(&self, effect: Effect) -> bool {
@@ -52,67 +43,98 @@ impl Toolbox {
         self.specs.iter().position(|spec| spec.name == call.name).map(|index| &*self.tools[index])
     }
 
-    /// The results in the order of the calls, and the summary if the reply finishes the task.
-    pub(crate) async fn run(&self, calls: &[ToolCall]) -> (Vec<ToolResult>, Option<String>) {
-        let effect = |call: &ToolCall| self.tool_for(call).map(Tool::effect);
-        let together = |a: &ToolCall, b: &ToolCall| {
+    /// Makes the calls that have no result yet. Returns all results in the order of the calls, and
+    /// the summary if the reply finishes the task.
+    pub(crate) async fn run(
+        &self,
+        calls: &[ToolCall],
+        mut results: Vec<Option<ToolResult>>,
+    ) -> (Vec<ToolResult>, Option<String>) {
+        let effect = |index: &usize| self.tool_for(&calls[*index]).map(Tool::effect);
+        // Finishing comes last, since it depends on the others. It changes nothing, so it is never skipped.
+        let (finishing, mut others): (Vec<_>, Vec<_>) =
+            (0..calls.len()).partition(|index| effect(index) == Some(Effect::Finishes));
+        others.retain(|index| results[*index].is_none());
+        finishing.iter().for_each(|index| results[*index] = None);
+        let together = |a: &usize, b: &usize| {
             effect(a) == effect(b) && matches!(effect(a), Some(Effect::Reads | Effect::Delegates))
         };
-        let mut results = Vec::with_capacity(calls.len());
-        for group in calls.chunk_by(together) {
-            let started: Vec<_> = group.iter().map(|call| self.start(call)).collect();
-            results.extend(join_all(started).await);
+        for group in others.chunk_by(together) {
+            let start = |index: &usize| {
+                let call = &calls[*index];
+                self.start(call).map(move |output| self.conclude(call, output))
+            };
+            let started: Vec<_> = group.iter().map(start).collect();
+            group
+                .iter()
+                .zip(join_all(started).await)
+                .for_each(|(index, result)| results[*index] = Some(result));
         }
 
-        let all_succeeded = results.iter().all(|result| !result.is_error);
-        let mut summary = None;
-        for (call, result) in calls.iter().zip(&mut results).filter(|(_, result)| !result.is_error)
-        {
-            if effect(call) == Some(Effect::Finishes) {
-                let verdict = if all_succeeded {
-                    "Finished."
-                } else {
-                    "Not finished: another call of this reply failed. Put that right first."
-                };
-                summary = Some(std::mem::replace(&mut result.text, verdict.to_owned()))
-                    .filter(|_| all_succeeded);
-            }
+        let (all_succeeded, mut summary) =
+            (results.iter().flatten().all(|result| !result.is_error), None);
+        for index in finishing {
+            let verdict = |text| {
+                summary = all_succeeded.then_some(text);
+                match all_succeeded {
+                    true => "Finished.".to_owned(),
+                    false => {
+                        "Not finished: another call of this reply failed. Put that right first."
+                            .to_owned()
+                    }
+                }
+            };
+            results[index] =
+                Some(self.conclude(&calls[index], self.start(&calls[index]).await.map(verdict)));
         }
-        (results, summary)
+        (results.into_iter().flatten().collect(), summary)
     }
 
-    fn start<'a>(&'a self, call: &'a ToolCall) -> impl Future<Output = ToolResult> + 'a {
-        let host = &self.context.run.host;
-        let status = ToolStatus {
+    fn start<'a>(&'a self, call: &'a ToolCall) -> BoxFuture<'a, ToolOutput> {
+        self.report(call, ToolState::Running, None);
+        self.output_of(call)
+    }
+
+    /// Logs the result before the client hears of it.
+    fn conclude(&self, call: &ToolCall, output: ToolOutput) -> ToolResult {
+        let error = output.as_ref().err().map(|ToolError(error)| clip(error, 500).to_owned());
+        let text = output.unwrap_or_else(|ToolError(error)| format!("Error: {error}"));
+        let is_unfinished = self.context.was_left_unfinished(call)
+            || (error.is_some() && self.context.is_cancelled());
+        let result =
+            ToolResult { is_unfinished, ..call.result(self.bounded(text), error.is_some()) };
+        if self.tool_for(call).is_some_and(|tool| tool.effect() == Effect::Runs) && !is_unfinished {
+            let (command, failure) = (
+                subject_of(call),
+                result.is_error.then(|| clip_middle(&result.text, FAILURE_BYTES)),
+            );
+            if failure.is_some()
+                || self
+                    .context
+                    .notes
+                    .lock()
+                    .failed_commands
+                    .iter()
+                    .any(|(known, _)| *known == command)
+            {
+                self.context
+                    .note(Notes { failed_commands: vec![(command, failure)], ..Notes::default() });
+            }
+        }
+        self.context.log([Record::Message(Arc::new(Message::Tool(result.clone())))]);
+        self.report(call, if result.is_error { ToolState::Failed } else { ToolState::Done }, error);
+        result
+    }
+
+    fn report(&self, call: &ToolCall, state: ToolState, error: Option<String>) {
+        self.context.run.host.emit(EventKind::Tool(ToolStatus {
             agent_id: self.context.agent_id.clone(),
             call_id: call.id.clone(),
             name: call.name.clone(),
             subject: subject_of(call),
-            state: ToolState::Running,
-            error: None,
-        };
-        host.emit(EventKind::Tool(status.clone()));
-        self.output_of(call).map(move |output| {
-            let (text, is_error) = match output {
-                Ok(text) => (text, false),
-                Err(ToolError(error)) => (format!("Error: {error}"), true),
-            };
-            let error = text
-                .strip_prefix("Error: ")
-                .filter(|_| is_error)
-                .map(|error| clip(error, 500).to_owned());
-            host.emit(EventKind::Tool(ToolStatus {
-                state: if is_error { ToolState::Failed } else { ToolState::Done },
-                error,
-                ..status
-            }));
-            ToolResult {
-                call_id: call.id.clone(),
-                name: call.name.clone(),
-                text: self.bounded(text),
-                is_error,
-            }
-        })
+            state,
+            error,
+        }));
     }
 
     /// `work` is the call, not yet begun.
@@ -144,7 +166,7 @@ impl Toolbox {
 
     fn output_of<'a>(&'a self, call: &'a ToolCall) -> BoxFuture<'a, ToolOutput> {
         let refusal = match (self.tool_for(call), &call.fault) {
-            _ if self.context.is_cancelled() => CANCELLED.to_owned(),
+            _ if self.context.is_cancelled() => STOPPED.to_owned(),
             (_, Some(fault)) => fault.clone(),
             (Some(tool), None) => {
                 return self

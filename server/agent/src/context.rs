@@ -1,22 +1,23 @@
 //! What a tool call can reach: one agent's draft, and what that agent has seen of it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use cascade_models::{Model, ToolCall};
 use cascade_protocol::AgentId;
 use cascade_protocol::config::EditForm;
 use cascade_text::{Rope, content_hash};
 use cascade_workspace::{Draft, WorkspacePath};
 use parking_lot::Mutex;
 
-use crate::{Asker, Run};
+use crate::{Asker, Notes, Record, Run, ThreadId};
 
-/// Each file that an agent has read, with the hash of the version that it knows.
-pub type ReadLog = BTreeMap<String, String>;
+const MAX_RESULT_BYTES: usize = 64 * 1024;
 
 pub struct ToolContext {
     pub run: Arc<Run>,
     pub agent_id: AgentId,
+    pub thread: ThreadId,
     pub asker: Asker,
     pub draft: Arc<Draft>,
     pub edit_form: EditForm,
@@ -24,27 +25,89 @@ pub struct ToolContext {
     pub brief_bytes: usize,
     /// How much one result may take.
     pub result_bytes: usize,
-    pub(crate) read: Mutex<ReadLog>,
-    pub(crate) queried: Mutex<HashSet<(WorkspacePath, String)>>,
+    pub(crate) notes: Mutex<Notes>,
+    unlogged: Mutex<Notes>,
+    queried: Mutex<HashSet<(WorkspacePath, String)>>,
+    unfinished: Mutex<HashSet<String>>,
 }
 
 impl ToolContext {
+    pub(crate) fn new(
+        run: Arc<Run>,
+        thread: ThreadId,
+        asker: Asker,
+        draft: Arc<Draft>,
+        model: &Model,
+    ) -> Self {
+        Self {
+            run,
+            agent_id: AgentId::random(),
+            thread,
+            asker,
+            draft,
+            edit_form: model.edit_form(),
+            brief_bytes: model.prompt_bytes() / 2,
+            result_bytes: (model.prompt_bytes() / 3).min(MAX_RESULT_BYTES),
+            notes: Mutex::default(),
+            unlogged: Mutex::default(),
+            queried: Mutex::default(),
+            unfinished: Mutex::default(),
+        }
+    }
+
+    /// It reaches the log with the next [`log`](Self::log).
+    pub fn note(&self, change: Notes) {
+        self.unlogged.lock().absorb(change.clone());
+        self.notes.lock().absorb(change);
+    }
+
+    /// Logs `records` in one step with what the agent has changed and noted since the last time, so
+    /// that a kill never leaves an edit's result without the edit.
+    pub fn log(&self, records: impl IntoIterator<Item = Record>) {
+        let files = self.draft.take_unlogged();
+        self.note(Notes {
+            changed: files.iter().map(|file| file.path.to_string()).collect(),
+            ..Notes::default()
+        });
+        let notes = Some(std::mem::take(&mut *self.unlogged.lock()))
+            .filter(|notes| *notes != Notes::default());
+        let files = (!files.is_empty()).then_some(Record::Files(files));
+        let records =
+            Vec::from_iter(files.into_iter().chain(notes.map(Record::Notes)).chain(records));
+        if !records.is_empty() {
+            self.run.host.record(&self.agent_id, &self.thread, records);
+        }
+    }
+
     pub fn note_read(&self, path: &WorkspacePath, text: &Rope) {
-        self.read.lock().insert(path.to_string(), content_hash(text));
+        self.note(Notes {
+            read: [(path.to_string(), content_hash(text))].into(),
+            ..Notes::default()
+        });
     }
 
     pub fn has_read(&self, path: &WorkspacePath) -> bool {
-        self.read.lock().contains_key(path.name())
+        self.notes.lock().read.contains_key(path.name())
     }
 
     /// Whether `text` is the version of the file that the agent knows.
     pub fn knows(&self, path: &WorkspacePath, text: &Rope) -> bool {
-        self.read.lock().get(path.name()).is_some_and(|hash| *hash == content_hash(text))
+        self.notes.lock().read.get(path.name()).is_some_and(|hash| *hash == content_hash(text))
     }
 
     /// Notes that this doubtful text is being sent back. True if it already was: the model insists.
     pub fn insists_on(&self, path: &WorkspacePath, text: &Rope) -> bool {
         !self.queried.lock().insert((path.clone(), content_hash(text)))
+    }
+
+    /// For a call whose work has stopped partway. If the run ends before the model has answered
+    /// that, continuing the run makes the call again.
+    pub fn leave_unfinished(&self, call_uid: String) {
+        self.unfinished.lock().insert(call_uid);
+    }
+
+    pub(crate) fn was_left_unfinished(&self, call: &ToolCall) -> bool {
+        self.unfinished.lock().remove(&call.uid)
     }
 
     pub fn is_cancelled(&self) -> bool {

@@ -1,19 +1,22 @@
 //! The one agent loop. A planner, a manager and a worker differ only in their [`Role`].
 
 mod agent;
+mod ask;
 mod calls;
 mod context;
-mod history;
 mod hooks;
 mod permissions;
 mod repeats;
 mod run;
+mod steering;
 mod text_form;
+mod thread;
 mod tool;
 
-pub use agent::{Agent, Answer, Role, Stop};
-pub use context::{ReadLog, ToolContext};
-pub use history::Inheritance;
+pub use agent::{Agent, Answer, Role, Stop, Task};
+pub use context::ToolContext;
 pub use permissions::{Allowances, Asker, Permit, Reach};
-pub use run::{Host, Record, Run, blocking};
+pub use run::{Host, Record, Run, Signals, blocking};
+pub use steering::Steering;
+pub use thread::{Notes, Thread, ThreadId};
 pub use tool::{BlockingTool, Effect, Tool, ToolError, ToolOutput, parse_arguments};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cascade_models::{Message, ToolSpec};
+use cascade_models::{Message, Roster, ToolSpec};
 use cascade_protocol::config::Config;
 use cascade_protocol::{AgentId, ApproveResult, EventKind, Question, SandboxLevel};
 use cascade_workspace::{Command, FileVersion, Ran, Shell};
@@ -10,13 +10,33 @@ use futures_util::future::BoxFuture;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use crate::ReadLog;
 use crate::permissions::{Allowances, Questions};
+use crate::{Notes, Steering, Stop, Thread, ThreadId};
+
+/// The user's hold on a run.
+#[derive(Clone)]
+pub struct Signals {
+    pub cancel: CancellationToken,
+    /// A cancel also skips.
+    pub skip_checks: CancellationToken,
+    pub steering: Arc<Steering>,
+}
+
+impl Default for Signals {
+    fn default() -> Self {
+        let cancel = CancellationToken::new();
+        Self { skip_checks: cancel.child_token(), cancel, steering: Arc::default() }
+    }
+}
 
 pub struct Run {
     pub config: Arc<Config>,
+    pub roster: Arc<Roster>,
+    /// The session's addition to every system prompt.
+    pub(crate) identity: Option<String>,
     pub cancel: CancellationToken,
     pub skip_checks: CancellationToken,
+    pub(crate) steering: Arc<Steering>,
     pub host: Arc<dyn Host>,
     shell: Shell,
     level: OnceCell<SandboxLevel>,
@@ -26,23 +46,32 @@ pub struct Run {
 
 impl Run {
     pub fn new(
-        config: Arc<Config>,
+        roster: Arc<Roster>,
+        identity: Option<String>,
         host: Arc<dyn Host>,
         shell: Shell,
         allowances: Arc<Allowances>,
-        cancel: CancellationToken,
-        skip_checks: CancellationToken,
+        Signals { cancel, skip_checks, steering }: Signals,
     ) -> Self {
         Self {
-            config,
+            config: roster.config.clone(),
+            roster,
+            identity,
             cancel,
             skip_checks,
+            steering,
             host,
             shell,
             level: OnceCell::new(),
             allowances,
             questions: Questions::default(),
         }
+    }
+
+    /// An error once the whole run is ending.
+    pub fn check_stopped(&self) -> Result<(), Stop> {
+        let cancelled = self.cancel.is_cancelled().then_some(Stop::Cancelled);
+        cancelled.or(self.roster.budget.hit().map(Stop::Budget)).map_or(Ok(()), Err)
     }
 
     /// With what the user has granted so far.
@@ -79,8 +108,11 @@ pub trait Host: Send + Sync {
     /// For the client and the log.
     fn emit(&self, event: EventKind);
 
-    /// For the log alone.
-    fn record(&self, agent: &AgentId, record: Record);
+    /// For the log alone, which gets all of them or none.
+    fn record(&self, agent: &AgentId, thread: &ThreadId, records: Vec<Record>);
+
+    /// What the log has of a thread, if this run continues another.
+    fn recall(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Thread, Stop>>;
 
     /// `None` if there is nobody to ask.
     fn ask(&self, question: Question) -> BoxFuture<'_, Option<ApproveResult>>;
@@ -97,11 +129,13 @@ pub enum Record {
         tools: Vec<ToolSpec>,
     },
     Message(Arc<Message>),
-    /// The history was cut to fit. The messages that follow replace it.
+    /// The messages and notes that follow replace the thread's.
     Reset,
     /// Files of the agent's draft that have changed.
     Files(Vec<FileVersion>),
-    Read(ReadLog),
+    Notes(Notes),
+    /// The draft as it is now has reached the parent's draft, or the proposal.
+    HandedOver,
 }
 
 /// Runs file or CPU work off the threads that serve the editor. A panic in it goes on in the caller.

@@ -66,7 +66,7 @@ impl<Arguments: DeserializeOwned + 'static> Tool for BlockingTool<Arguments> {
         let work = blocking(move || run(&context, parse_arguments(&arguments)?));
         cancel
             .run_until_cancelled_owned(work)
-            .map(|output| output.unwrap_or_else(|| Err(crate::calls::CANCELLED.into())))
+            .map(|output| output.unwrap_or_else(|| Err(crate::thread::STOPPED.into())))
             .boxed()
     }
 }

@@ -1,109 +1,24 @@
-//! The `cascade` binary: arguments and wiring.
+//! The `cascade` binary: from arguments to a front end.
+
+mod arguments;
 
 use std::error::Error;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cascade_engine::Home;
-use cascade_protocol::config::Rule;
-use cascade_protocol::{Mode, ProposalId, RunParams, SessionId, Tier};
-use cascade_terminal::{RunOptions, Terminal, report_error};
-use clap::{Args, Parser, Subcommand};
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use cascade_engine::{Home, Identity};
+use cascade_protocol::config::SCHEMA;
+use cascade_protocol::{AuditFilter, ProposalId, RunId, RunParams, SessionId};
+use cascade_terminal::{Prompt, RunOptions, Terminal, report_error};
+use clap::Parser;
 use tracing::Level;
 
-/// A team of coding agents behind any editor. Agents propose, and you keep typing.
-#[derive(Parser)]
-#[command(name = "cascade", version)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Serve an editor, on stdio
-    Lsp {
-        /// Changes nothing; some clients pass it
-        #[arg(long)]
-        stdio: bool,
-    },
-    /// Run one prompt, and print the answer and the proposed diff
-    Run {
-        /// What to do. Files that it names, or @mentions, are sent along
-        prompt: String,
-        #[command(flatten)]
-        folder: Folder,
-        /// auto, ask (change nothing), solo (one agent) or team
-        #[arg(long, value_parser = by_name::<Mode>)]
-        mode: Option<Mode>,
-        /// Where a single agent runs: t1, t2 or t3
-        #[arg(long, value_parser = by_name::<Tier>)]
-        tier: Option<Tier>,
-        /// Follow up on this session, and build on its pending changes
-        #[arg(long, value_name = "ID")]
-        session: Option<String>,
-        /// Print the run's events, one JSON object a line
-        #[arg(long)]
-        json: bool,
-        /// Write the changes without asking
-        #[arg(long)]
-        apply: bool,
-        /// Allow what would be asked for, such as 'Bash(cargo *)'. May be repeated
-        #[arg(long, value_name = "RULE")]
-        allow: Vec<Rule>,
-        /// Run confined commands unasked, and write the changes if their checks pass
-        #[arg(long)]
-        auto: bool,
-    },
-    /// Remove the copies of workspaces that commands run in
-    Clean,
-    /// Write a proposal's pending changes to the disk
-    Apply {
-        /// The proposal's id [default: the folder's newest]
-        proposal: Option<String>,
-        #[command(flatten)]
-        folder: Folder,
-    },
-    /// Show the folder's .cascade/config.json, and trust it as it is now
-    Trust {
-        #[command(flatten)]
-        folder: Folder,
-        /// Do not ask
-        #[arg(long, short)]
-        yes: bool,
-    },
-}
-
-#[derive(Args)]
-struct Folder {
-    /// The folder to work in
-    #[arg(long, short, value_name = "PATH", default_value = ".")]
-    workspace: PathBuf,
-}
-
-impl Folder {
-    async fn open(self, home: Home) -> Result<Terminal, Box<dyn Error>> {
-        if !self.workspace.is_dir() {
-            return Err(format!(
-                "{} is not a folder. Give -w one that exists.",
-                self.workspace.display()
-            )
-            .into());
-        }
-        Ok(Terminal::open(home, std::path::absolute(self.workspace)?).await?)
-    }
-}
-
-fn by_name<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
-    T::deserialize(name.to_lowercase().into_deserializer())
-}
+use arguments::{Cli, Command, IdentityAction, KeyAction, SessionAction};
 
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == cascade_engine::SUPERVISE) {
         return cascade_engine::supervise();
     }
-    let command = Cli::parse().command;
+    let cli = Cli::parse();
     let level = std::env::var("CASCADE_LOG")
         .ok()
         .and_then(|level| level.parse().ok())
@@ -111,7 +26,7 @@ fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).init();
 
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(execute(command));
+        let outcome = runtime.block_on(execute(cli));
         // A thread may be waiting for input that will never come.
         runtime.shutdown_background();
         outcome
@@ -122,11 +37,26 @@ fn main() -> ExitCode {
     }
 }
 
-async fn execute(command: Command) -> Result<bool, Box<dyn Error>> {
+async fn execute(Cli { workspace, command }: Cli) -> Result<bool, Box<dyn Error>> {
     let home = Home::find()?;
-    Ok(match command {
-        Command::Lsp { stdio: _ } => cascade_lsp::serve(home).await,
-        Command::Run { prompt, folder, mode, tier, session, json, apply, allow, auto } => {
+    if matches!(command, Command::Lsp { .. }) {
+        return Ok(cascade_lsp::serve(home).await);
+    }
+    if !workspace.is_dir() {
+        return Err(
+            format!("{} is not a folder. Give -w one that exists.", workspace.display()).into()
+        );
+    }
+    let terminal = Terminal::open(home, std::path::absolute(workspace)?).await?;
+    let outcome = at_terminal(&terminal, command).await;
+    terminal.close().await;
+    Ok(outcome?)
+}
+
+async fn at_terminal(terminal: &Terminal, command: Command) -> cascade_engine::Result<bool> {
+    match command {
+        Command::Lsp { .. } => Ok(false),
+        Command::Run { prompt, mode, tier, session, image, identity, options } => {
             let params = RunParams {
                 prompt,
                 mode,
@@ -134,12 +64,85 @@ async fn execute(command: Command) -> Result<bool, Box<dyn Error>> {
                 session_id: session.map(SessionId),
                 ..RunParams::default()
             };
-            folder.open(home).await?.run(params, RunOptions { json, apply, allow, auto }).await?
+            terminal.run(Prompt { params, images: image, identity }, options.into()).await
         }
-        Command::Clean => Folder { workspace: ".".into() }.open(home).await?.clean().await?,
-        Command::Apply { proposal, folder } => {
-            folder.open(home).await?.apply(proposal.map(ProposalId)).await?
+        Command::Continue { session, raise, options } => {
+            terminal.resume(session.map(SessionId), raise, options.into()).await
         }
-        Command::Trust { folder, yes } => folder.open(home).await?.trust(yes).await?,
-    })
+        Command::Apply { proposal } => terminal.apply(proposal.map(ProposalId)).await,
+        Command::Sessions { action, json } => match action.unwrap_or(SessionAction::List) {
+            SessionAction::List => terminal.show("/sessions", None, json).await,
+            SessionAction::Search { words } => {
+                terminal.show(&format!("/sessions search {}", words.join(" ")), None, json).await
+            }
+            SessionAction::Export { id } => {
+                terminal
+                    .show(if json { "/export json" } else { "/export" }, Some(SessionId(id)), false)
+                    .await
+            }
+            SessionAction::Rename { id, title } => {
+                terminal.show(&format!("/sessions rename {title}"), Some(SessionId(id)), json).await
+            }
+            SessionAction::Delete { id } => {
+                terminal.show(&format!("/sessions delete {id}"), None, json).await
+            }
+        },
+        Command::Audit { session, run, kind, since, matching, all, json } => {
+            let filter = AuditFilter {
+                session_id: session.map(SessionId),
+                run_id: run.map(RunId),
+                kinds: kind,
+                since,
+                matching,
+                all,
+            };
+            terminal.audit(filter, json).await
+        }
+        Command::Models { refresh, json } => {
+            terminal.show(if refresh { "/models refresh" } else { "/models" }, None, json).await
+        }
+        Command::Keys { action: KeyAction::Set { provider, key } } => {
+            terminal.set_key(provider, key).await
+        }
+        Command::Keys { action: KeyAction::List } => terminal.list_keys(),
+        Command::Keys { action: KeyAction::Remove { provider } } => {
+            terminal.remove_key(provider).await
+        }
+        Command::Link { provider, accept_risk } => terminal.link(provider, accept_risk).await,
+        Command::Identity {
+            action: IdentityAction::Create { name, named, prompt, description, t1, t2, t3 },
+        } => {
+            let models = [("t1", t1), ("t2", t2), ("t3", t3)]
+                .into_iter()
+                .filter_map(|(tier, model)| Some((tier.to_owned(), model?)));
+            let (name, description) =
+                (name.or(named).unwrap_or_default(), description.unwrap_or_default());
+            terminal
+                .create_identity(Identity { name, description, models: models.collect(), prompt })
+                .await
+        }
+        Command::Identity { action: IdentityAction::List } => {
+            terminal.show("/identity", None, false).await
+        }
+        Command::Identity { action: IdentityAction::Remove { name } } => {
+            terminal.remove_identity(&name).await
+        }
+        Command::Config { schema: true, .. } => Ok(cascade_terminal::print_exactly(SCHEMA)),
+        Command::Config { key, value, unset, json, .. } => {
+            let words = ["/config".to_owned()]
+                .into_iter()
+                .chain(unset.then(|| "unset".to_owned()))
+                .chain(key)
+                .chain(value);
+            terminal.show(&Vec::from_iter(words).join(" "), None, json).await
+        }
+        Command::Trust { yes } => terminal.trust(yes).await,
+        Command::Clean => terminal.clean().await,
+    }
+}
+
+impl From<arguments::RunOptions> for RunOptions {
+    fn from(arguments::RunOptions { json, apply, allow, auto }: arguments::RunOptions) -> Self {
+        Self { allow, auto, json, apply }
+    }
 }

@@ -33,8 +33,26 @@ pub enum Error {
     Config(String),
     #[error("the run did not start, because {0}")]
     Hook(String),
-    #[error("there is no command `{0}`. There is /auto [on|off].")]
-    UnknownCommand(String),
+    #[error("{0}")]
+    Usage(String),
+    #[error("there is no session yet. Send a prompt first, or pick one with /sessions.")]
+    NoSession,
+    #[error(
+        "there is nothing to continue: the session's last run is done. Send a follow-up instead."
+    )]
+    NothingToContinue,
+    #[error("run {0} has ended, so it cannot be steered. Send that as a follow-up.")]
+    RunEnded(RunId),
+    #[error(
+        "there is no identity {name}.{hint} `cascade identity list` shows them, and `/identity none` takes one off."
+    )]
+    UnknownIdentity { name: String, hint: String },
+    #[error("image {0} cannot be sent: {1}")]
+    Image(usize, String),
+    #[error(transparent)]
+    Model(#[from] cascade_models::ModelError),
+    #[error(transparent)]
+    Key(#[from] cascade_keys::KeyError),
     #[error("the shadows could not all be removed: {0}")]
     Clean(std::io::Error),
     #[error("nothing was written: {0}")]

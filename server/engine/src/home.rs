@@ -27,7 +27,13 @@ impl Home {
     }
 
     pub(crate) fn folders(&self) -> Vec<PathBuf> {
-        vec![self.config.clone(), self.state.clone(), self.config_file(), self.answers_file()]
+        vec![
+            self.config.clone(),
+            self.state.clone(),
+            self.config_file(),
+            self.answers_file(),
+            self.keys_file(),
+        ]
     }
 
     pub(crate) fn config_file(&self) -> PathBuf {
@@ -43,7 +49,24 @@ impl Home {
     }
 
     pub(crate) fn store(&self) -> PathBuf {
-        self.state.join("store.db")
+        self.state.join("store")
+    }
+
+    pub(crate) fn keys_file(&self) -> PathBuf {
+        self.config.join("keys.json")
+    }
+
+    pub(crate) fn identities(&self) -> PathBuf {
+        self.config.join("identities")
+    }
+
+    pub(crate) fn catalogue(&self) -> PathBuf {
+        self.state.join("catalogue")
+    }
+
+    /// Stands in for a workspace where none is open. It has no config and no `.env`.
+    pub(crate) fn no_folder(&self) -> PathBuf {
+        self.store()
     }
 
     pub(crate) fn journal(&self) -> PathBuf {

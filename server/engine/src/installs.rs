@@ -136,9 +136,9 @@ impl Engine {
             return false;
         }
         let keys = self
-            .load_config(shell.root().real(), None)
+            .load_config(shell.root().real(), None, None)
             .await
-            .map(|(config, _)| config.key_variables())
+            .map(|loaded| loaded.config.key_variables())
             .unwrap_or_default();
         let ran = shell
             .in_real_tree(

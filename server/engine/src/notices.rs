@@ -64,7 +64,8 @@ impl Notices {
         self.pushed.notify_one();
     }
 
-    pub(crate) async fn next_batch(&self) -> Vec<Notice> {
+    /// Waits until a batch is due. Returns its size, and whether it has more in it than streamed text.
+    pub(crate) async fn due(&self) -> (usize, bool) {
         while self.queue.lock().is_empty() {
             self.pushed.notified().await;
         }
@@ -74,7 +75,12 @@ impl Notices {
                 && timeout_at(due, self.pushed.notified()).await.is_ok()
             {}
         }
+        let queue = self.queue.lock();
+        (queue.len(), !queue.iter().all(Notice::is_streamed))
+    }
+
+    pub(crate) fn take(&self, count: usize) -> Vec<Notice> {
         *self.last_batch.lock() = Some(Instant::now());
-        std::mem::take(&mut self.queue.lock())
+        self.queue.lock().drain(..count).collect()
     }
 }

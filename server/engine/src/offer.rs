@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use cascade_agent::{Record, ThreadId};
 use cascade_orchestrator::Reviewer;
-use cascade_protocol::{Check, HunkFilter, HunkState, RunId};
+use cascade_protocol::{Check, HunkFilter, HunkState};
 use cascade_text::tracker::{Key, Side};
 use cascade_workspace::{Carried, Draft, Proposal, Tested};
 use futures_util::FutureExt;
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::Engine;
 use crate::review::Review;
+use crate::run_host::RunHost;
 
 /// Files that make an editor or an agent run things. A change to one is never applied unreviewed.
 const CONFIG_NAMES: &[&str] = &[
@@ -29,7 +31,7 @@ const CONFIG_NAMES: &[&str] = &[
 pub(crate) struct Offer {
     pub engine: Arc<Engine>,
     pub review: Arc<Review>,
-    pub run_id: RunId,
+    pub host: Arc<RunHost>,
     pub draft: Arc<Draft>,
     pub carried: Arc<Mutex<Carried>>,
     /// For a run that only checks: its hunks. Its draft is not cut again.
@@ -40,6 +42,17 @@ pub(crate) struct Offer {
 }
 
 impl Offer {
+    /// Logs that the proposal has all of the draft, so that a kill leaves nothing to recover.
+    pub(crate) fn note_handed_over(&self) {
+        let (author, records) =
+            (self.host.author(), [Record::Files(self.draft.take_unlogged()), Record::HandedOver]);
+        if self.draft.edits() > 0 {
+            self.engine
+                .store
+                .write(move |tables| author.append_records(tables, &ThreadId::default(), &records));
+        }
+    }
+
     /// For autonomy: applies the proposal if nothing in it needs a person's eye. True if all of it landed.
     pub(crate) async fn apply_if_sound(&self) -> bool {
         let is_sound = |proposal: &Proposal| {
@@ -64,8 +77,12 @@ impl Offer {
 
 impl Reviewer for Offer {
     fn offer(&self) -> BoxFuture<'_, ()> {
-        let (engine, draft, carried, run_id) =
-            (self.engine.clone(), self.draft.clone(), self.carried.clone(), self.run_id.clone());
+        let (engine, draft, carried, run_id) = (
+            self.engine.clone(),
+            self.draft.clone(),
+            self.carried.clone(),
+            self.host.run_id.clone(),
+        );
         let cut = move |proposal: &mut Proposal| {
             proposal.revise(&mut carried.lock(), &draft, &run_id, &engine.buffers)
         };
@@ -73,6 +90,7 @@ impl Reviewer for Offer {
             if self.only.is_none() {
                 let new_hunks = self.engine.change(&self.review, cut).await;
                 self.new_hunks.lock().extend(new_hunks);
+                self.note_handed_over();
             }
         }
         .boxed()

@@ -1,19 +1,22 @@
 //! One run's way to the client, the log and the person.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cascade_agent::{Host, Record, Stop, blocking};
+use cascade_agent::{Host, Record, Stop, Thread, ThreadId, blocking};
 use cascade_protocol::{
-    AgentId, AgentState, ApproveParams, ApproveResult, Check, Decision, Event, EventKind, Finished,
-    ProposalId, Question, Receipt, RunId, RunStatus,
+    AgentId, AgentRole, AgentState, ApproveParams, ApproveResult, Check, Decision, Event,
+    EventKind, Finished, ProposalId, Question, Receipt, RunId, RunStatus, SessionId,
 };
+use cascade_store::Session;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, ready};
 use parking_lot::Mutex;
 
-use crate::config::answers;
-use crate::{Engine, history};
+use crate::Engine;
+use crate::config::edit;
+use crate::log::{self, Author};
 
 /// A question that nobody answers is a no.
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
@@ -21,17 +24,18 @@ const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 pub(crate) struct RunHost {
     engine: Arc<Engine>,
     pub run_id: RunId,
+    pub session_id: SessionId,
     workspace: String,
     started: Instant,
     tally: Mutex<Tally>,
 }
 
+/// What a run's events add up to.
 #[derive(Default)]
-struct Tally {
-    seq: u64,
+pub(crate) struct Tally {
+    pub seq: u64,
     receipt: Receipt,
-    cost_usd: f64,
-    has_unknown_cost: bool,
+    agents: HashSet<AgentId>,
     /// A tool that a cancel left behind may still have something to say, but `finished` is last.
     is_closed: bool,
 }
@@ -49,48 +53,79 @@ impl Ending {
     }
 }
 
+impl Tally {
+    pub(crate) fn count(&mut self, event: &EventKind) {
+        match event {
+            EventKind::Agent(agent)
+                if agent.state == AgentState::Running
+                    && self.agents.insert(agent.agent_id.clone()) =>
+            {
+                self.receipt.agents += 1;
+                self.receipt.managers += u64::from(agent.role == AgentRole::Manager);
+                self.receipt.workers += u64::from(agent.role == AgentRole::Worker);
+            }
+            EventKind::Usage(usage) => self.receipt.spend.add(usage),
+            _ => {}
+        }
+    }
+
+    /// The run's last event.
+    pub(crate) fn close(&mut self, run_id: &RunId, elapsed_ms: u64, ending: Ending) -> Event {
+        let Ending { outcome, proposal_id, checks, applied } = ending;
+        let (status, cap) = match &outcome {
+            Ok(_) => (RunStatus::Done, None),
+            Err(Stop::Cancelled) => (RunStatus::Cancelled, None),
+            Err(Stop::Budget(hit)) => (RunStatus::Budget, Some(*hit)),
+            Err(Stop::Failed(_)) => (RunStatus::Failed, None),
+        };
+        let error =
+            outcome.as_ref().err().filter(|_| status != RunStatus::Cancelled).map(Stop::to_string);
+        let (answer, receipt) =
+            (outcome.unwrap_or_default(), self.receipt.clone().concluded(elapsed_ms));
+        self.is_closed = true;
+        let finished = Finished {
+            status,
+            answer,
+            error,
+            proposal_id,
+            cost_usd: receipt.spend.cost_usd,
+            checks,
+            applied,
+            receipt,
+            cap,
+        };
+        Event { run_id: run_id.clone(), seq: self.seq + 1, kind: EventKind::Finished(finished) }
+    }
+}
+
 impl RunHost {
-    pub(crate) fn new(engine: Arc<Engine>, workspace: String) -> Self {
+    pub(crate) fn new(engine: Arc<Engine>, session: &Session) -> Self {
         Self {
             engine,
             run_id: RunId::random(),
-            workspace,
+            session_id: session.id.clone(),
+            workspace: session.workspace.clone(),
             started: Instant::now(),
             tally: Mutex::default(),
         }
     }
 
+    pub(crate) fn author(&self) -> Author {
+        Author { run: Some(self.run_id.clone()), ..Author::of_session(&self.session_id) }
+    }
+
     /// Sends `finished`, once the store has it and all before it.
-    pub(crate) async fn finish(&self, Ending { outcome, proposal_id, checks, applied }: Ending) {
-        let (status, answer, error) = match outcome {
-            Ok(answer) => (RunStatus::Done, answer, None),
-            Err(Stop::Cancelled) => (RunStatus::Cancelled, String::new(), None),
-            Err(Stop::Failed(error)) => (RunStatus::Failed, String::new(), Some(error)),
-        };
-        let event = {
-            let tally = &mut *self.tally.lock();
-            tally.is_closed = true;
-            let receipt = Receipt {
-                elapsed_ms: self.started.elapsed().as_millis() as u64,
-                ..tally.receipt.clone()
-            };
-            let cost_usd = (!tally.has_unknown_cost).then_some(tally.cost_usd);
-            let kind = EventKind::Finished(Finished {
-                status,
-                answer,
-                error,
-                proposal_id,
-                cost_usd,
-                checks,
-                applied,
-                receipt,
-            });
-            Event { run_id: self.run_id.clone(), seq: tally.seq + 1, kind }
-        };
+    pub(crate) async fn finish(&self, ending: Ending) {
+        let event = self.tally.lock().close(
+            &self.run_id,
+            self.started.elapsed().as_millis() as u64,
+            ending,
+        );
         self.store(&event);
         let unsaved = self.engine.store.flush().await.err();
 
         self.engine.running.lock().remove(&self.run_id);
+        self.engine.release(&self.session_id);
         let warning = unsaved.map(|error| EventKind::Warning {
             message: format!("This run was not saved: {error}"),
         });
@@ -101,9 +136,9 @@ impl RunHost {
 
     fn store(&self, event: &Event) {
         // Streamed text is stored once, as its whole message.
-        if event.kind.piece().is_none() {
-            let event = event.clone();
-            self.engine.store.write(move |tables| history::append_event(tables, &event));
+        if event.kind.piece().is_none() && !matches!(event.kind, EventKind::Retract { .. }) {
+            let (author, event) = (self.author(), event.clone());
+            self.engine.store.write(move |tables| author.append_event(tables, &event));
         }
     }
 }
@@ -111,27 +146,25 @@ impl RunHost {
 impl Host for RunHost {
     fn emit(&self, kind: EventKind) {
         let tally = &mut *self.tally.lock();
-        match &kind {
-            _ if tally.is_closed => return,
-            EventKind::Agent(agent) if agent.state == AgentState::Running => {
-                tally.receipt.agents += 1
-            }
-            EventKind::Usage(usage) => {
-                let receipt = &mut tally.receipt;
-                receipt.calls += 1;
-                receipt.input_tokens = receipt.input_tokens.saturating_add(usage.input_tokens);
-                receipt.output_tokens = receipt.output_tokens.saturating_add(usage.output_tokens);
-                tally.cost_usd += usage.cost_usd.unwrap_or_default();
-                tally.has_unknown_cost |= usage.cost_usd.is_none();
-            }
-            _ => {}
+        if !tally.is_closed {
+            tally.count(&kind);
+            self.engine
+                .notices
+                .event(&self.run_id, &mut tally.seq, kind, |event| self.store(event));
         }
-        self.engine.notices.event(&self.run_id, &mut tally.seq, kind, |event| self.store(event));
     }
 
-    fn record(&self, agent: &AgentId, record: Record) {
-        let (run, agent) = (self.run_id.clone(), agent.clone());
-        self.engine.store.write(move |tables| history::append_record(tables, &run, agent, record));
+    fn record(&self, agent: &AgentId, thread: &ThreadId, records: Vec<Record>) {
+        let (author, thread) =
+            (Author { agent: Some(agent.clone()), ..self.author() }, thread.clone());
+        self.engine.store.write(move |tables| author.append_records(tables, &thread, &records));
+    }
+
+    fn recall(&self, thread: &ThreadId) -> BoxFuture<'_, Result<Thread, Stop>> {
+        let (session, thread) = (self.session_id.clone(), thread.clone());
+        let read =
+            self.engine.store.read(move |tables| log::thread(tables, &session, &thread, None));
+        read.then(|thread| ready(thread.map_err(|error| Stop::Failed(error.to_string())))).boxed()
     }
 
     fn ask(&self, question: Question) -> BoxFuture<'_, Option<ApproveResult>> {
@@ -145,13 +178,12 @@ impl Host for RunHost {
     fn save(&self, place: [&'static str; 2], entry: serde_json::Value) -> BoxFuture<'_, ()> {
         let (file, workspace) = (self.engine.home.answers_file(), self.workspace.clone());
         let warn = |error| {
-            self.emit(EventKind::Warning {
-                message: format!(
-                    "Your answer lasts only for this session, since it could not be saved: {error}"
-                ),
-            })
+            let message = format!(
+                "Your answer lasts only for this session, since it could not be saved: {error}"
+            );
+            self.emit(EventKind::Warning { message });
         };
-        blocking(move || answers::save(&file, &workspace, place, &entry))
+        blocking(move || edit::save_answer(&file, &workspace, place, &entry))
             .map(move |saved| saved.unwrap_or_else(warn))
             .boxed()
     }

@@ -34,14 +34,16 @@ impl Progress {
             EventKind::Check { check, .. } if check.status == CheckStatus::Running => {
                 format!("checking: {}", check.command)
             }
+            EventKind::Retry { cause, .. } => format!("asking again: {cause}"),
             EventKind::Finished(finished) if !finished.checks.iter().all(Check::holds) => {
                 "done, but a check does not hold".to_owned()
             }
             EventKind::Finished(finished) => match finished.status {
                 RunStatus::Done => "done".to_owned(),
                 RunStatus::Cancelled => "cancelled".to_owned(),
-                RunStatus::Failed => {
-                    format!("failed: {}", finished.error.as_deref().unwrap_or_default())
+                RunStatus::Failed | RunStatus::Budget => {
+                    let word = if finished.cap.is_some() { "stopped" } else { "failed" };
+                    format!("{word}: {}", finished.error.as_deref().unwrap_or_default())
                 }
             },
             _ => return,

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cascade_engine::{Encoding, Engine, path_of_uri};
 use cascade_protocol::{
-    ApplyParams, ApplyResult, CommandParams, CommandResult, EditHunkParams, ProposalRef,
-    ProposalView, RedoHunkParams, RejectParams, RunId, RunParams, RunRef, RunStarted, SessionRef,
+    ApplyParams, ApplyResult, CommandList, CommandParams, CommandResult, ContinueParams,
+    EditHunkParams, ListCommandsParams, ListSessionsParams, ProposalRef, ProposalView,
+    RedoHunkParams, RejectParams, RenameSessionParams, RunId, RunParams, RunRef, RunStarted,
+    SessionList, SessionRef, SessionView, SteerParams,
 };
 use serde_json::Value;
 use tower_lsp_server::LanguageServer;
@@ -43,6 +45,13 @@ impl Server {
 
     requests! {
         run(RunParams) -> RunStarted = run;
+        resume(ContinueParams) -> RunStarted = resume;
+        steer(SteerParams) -> () = steer;
+        list_commands(ListCommandsParams) -> CommandList = list_commands;
+        list_sessions(ListSessionsParams) -> SessionList = list_sessions;
+        get_session(SessionRef) -> SessionView = get_session;
+        rename_session(RenameSessionParams) -> () = rename_session;
+        delete_session(SessionRef) -> () = delete_session;
         cancel(RunRef) -> () = cancel;
         skip_checks(RunRef) -> () = skip_checks;
         end_session(SessionRef) -> () = end_session;

@@ -1,56 +1,75 @@
-/// Each names the cause and the fix, for the user.
-#[derive(Debug, thiserror::Error)]
-pub enum ModelError {
-    #[error(
-        "no model provider is set up. Start Ollama (looked for at {ollama}) and pull a model, or add a provider to {config}: \
-         {{\"providers\": [{{\"type\": \"openai-compatible\", \"baseUrl\": \"https://HOST/v1\", \"apiKey\": \"KEY\", \"model\": \"ID\"}}]}}"
-    )]
-    NoProvider { ollama: String, config: String },
-    #[error("provider {label}: {problem}")]
-    Misconfigured { label: String, problem: String },
-    #[error(
-        "provider {0} has no model to chat with. Add one (`ollama pull MODEL` for Ollama), or name one under `models` in the config."
-    )]
-    NoModels(String),
-    #[error(
-        "no provider lists the model {0}. Write it as \"label:{0}\" under `models` in the config."
-    )]
-    UnknownModel(String),
-    #[error(
-        "cannot reach provider {label} at {url}: {cause}. Check that it is running, and its `baseUrl` in the config."
-    )]
-    Unreachable { label: String, url: String, cause: String },
-    #[error("provider {label} answered {status}: {message}{}", advice(*.status))]
-    Refused { label: String, status: u16, message: String },
-    #[error("the reply from provider {label} failed: {cause}. Try again.")]
-    Broken { label: String, cause: String },
-    #[error(
-        "provider {label} sent nothing for {seconds} s. Try again, or raise its `idleTimeoutS` in the config."
-    )]
-    Idle { label: String, seconds: u64 },
+//! Why a call failed, in a kind that decides what happens next and in words for the user.
+
+use std::time::Duration;
+
+use cascade_protocol::CapHit;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}. {fix}")]
+pub struct ModelError {
+    pub fault: Fault,
+    pub(crate) cause: String,
+    pub(crate) fix: String,
+    /// How long the provider asked to be left alone.
+    pub(crate) retry_after: Option<Duration>,
+    /// The provider's own word on whether to try again.
+    pub(crate) should_retry: Option<bool>,
+    /// The provider had begun to answer, so it may bill for the call.
+    pub(crate) was_begun: bool,
 }
 
-fn advice(status: u16) -> &'static str {
-    match status {
-        300..=399 => {
-            ". Redirects are not followed, so that keys stay with their provider: set `baseUrl` to the final address."
-        }
-        401 | 403 => ". Check its `apiKey` in the config.",
-        404 => ". Check the model's name and the provider's `baseUrl` in the config.",
-        429 | 500.. => ". Try again in a moment.",
-        _ => "",
-    }
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// The config cannot work as it stands.
+    Setup,
+    Unreachable,
+    Certificate,
+    Timeout,
+    RateLimit,
+    Server,
+    /// The stream dropped, or made no sense.
+    Broken,
+    Key,
+    Forbidden,
+    Quota,
+    NoSuchModel,
+    /// With the model's context in tokens, if the provider named it.
+    Overflow(Option<u64>),
+    /// The provider no longer accepts reasoning that it sent earlier.
+    StaleReasoning,
+    Quirk(Quirk),
+    /// The provider's policy stopped the reply.
+    Refusal,
+    Request,
+    Budget(CapHit),
+}
+
+/// Something that a model turns out to refuse or to need. It is remembered for the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Quirk {
+    NoTools,
+    NoImages,
+    NoThinking,
+    NoReasoningSummary,
+    NoStreamOptions,
+    NoCacheControl,
+    /// It wants the other of `max_tokens` and `max_completion_tokens`.
+    OtherLimitField,
+    SmallOutput,
+    NeedsReasoningContent,
 }
 
 impl ModelError {
-    /// In the words of Ollama, vLLM, llama.cpp and OpenRouter.
-    pub(crate) fn says_no_tools(&self) -> bool {
-        let phrases = [
-            "does not support tools",
-            "--enable-auto-tool-choice",
-            "requires --jinja",
-            "that support tool use",
-        ];
-        matches!(self, Self::Refused { message, .. } if phrases.iter().any(|phrase| message.contains(phrase)))
+    pub(crate) fn new(fault: Fault, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        let (cause, fix) = (cause.into(), fix.into());
+        Self { fault, cause, fix, retry_after: None, should_retry: None, was_begun: false }
     }
+
+    pub(crate) fn setup(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::new(Fault::Setup, cause, fix)
+    }
+}
+
+pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cascade_agent::{Agent, Answer, Stop, ToolContext, ToolError};
+use cascade_agent::{Agent, Answer, Stop, Task, ToolContext, ToolError};
 use cascade_text::replace::{common_indent, reindent};
 use cascade_text::{fence, lines};
 use cascade_tools::{Change, language_of};
@@ -19,11 +19,13 @@ pub(crate) async fn run(agent: &mut Agent, mut job: Job) -> Result<Answer, Stop>
         Stop::Failed("rewrite needs a selection. Select some text, or use another mode.".to_owned())
     })?;
     let (run, for_task) = (context.run.clone(), context.clone());
-    let (focus, mut task) = off_thread(&run, move || task(&for_task, focus, &job))
+    let (instruction, images) = (Some(job.prompt.clone()), std::mem::take(&mut job.images));
+    let (focus, text) = off_thread(&run, move || task(&for_task, focus, &job))
         .await?
         .map_err(|ToolError(why)| Stop::Failed(why))?;
 
-    let (focus, mut refusal) = (Arc::new(focus), String::new());
+    let (focus, mut task, mut refusal) =
+        (Arc::new(focus), Task { text, instruction, images }, String::new());
     for _ in 0..=RETRIES {
         let answer = agent.work(task).await?;
         let block = fence::first(&answer.text, focus.path.name());
@@ -43,7 +45,7 @@ pub(crate) async fn run(agent: &mut Agent, mut job: Job) -> Result<Answer, Stop>
         let (context, focus) = (context.clone(), focus.clone());
         match off_thread(&run, move || replace_selection(&context, &focus, &code)).await? {
             Ok(()) => return Ok(Answer { is_cut_off: false, ..answer }),
-            Err(ToolError(why)) => (task, refusal) = (why.clone(), why),
+            Err(ToolError(why)) => (task, refusal) = (why.clone().into(), why),
         }
     }
     Err(Stop::Failed(refusal))

@@ -1,9 +1,9 @@
-//! Every kind of agent, as data: a prompt, a tool set and a tier.
+//! Every kind of agent, as data: a prompt and a tool set.
 
 use std::sync::Arc;
 
 use cascade_agent::{Role, Tool};
-use cascade_protocol::Tier;
+use cascade_protocol::{AgentRole, Tier};
 
 use crate::team::{Delegate, Team};
 
@@ -16,22 +16,10 @@ macro_rules! editing_prompt {
     };
 }
 
-pub(crate) fn answerer(tier: Tier) -> Role {
+fn without_tools(kind: AgentRole, title: &str, prompt: &'static str) -> Role {
     Role {
-        title: "Answer".to_owned(),
-        tier,
-        prompt: include_str!("../prompts/ask.md"),
-        short_prompt: "You answer questions about code. If you need a file that you have not been shown, read it. Then answer briefly.",
-        tools: cascade_tools::reading(),
-        forbidden: Vec::new(),
-    }
-}
-
-pub(crate) fn rewriter(tier: Tier) -> Role {
-    let prompt = include_str!("../prompts/rewrite.md");
-    Role {
-        title: "Rewrite".to_owned(),
-        tier,
+        kind,
+        title: title.to_owned(),
         prompt,
         short_prompt: prompt,
         tools: Vec::new(),
@@ -39,41 +27,53 @@ pub(crate) fn rewriter(tier: Tier) -> Role {
     }
 }
 
-pub(crate) fn solo(tier: Tier) -> Role {
+pub(crate) fn answerer() -> Role {
     Role {
-        title: "Work".to_owned(),
-        tier,
-        prompt: editing_prompt!("../prompts/solo.md"),
+        short_prompt: "You answer questions about code. If you need a file that you have not been shown, read it. Then answer briefly.",
+        tools: cascade_tools::reading(),
+        ..without_tools(AgentRole::Solo, "Answer", include_str!("../prompts/ask.md"))
+    }
+}
+
+pub(crate) fn rewriter() -> Role {
+    without_tools(AgentRole::Solo, "Rewrite", include_str!("../prompts/rewrite.md"))
+}
+
+pub(crate) fn seer() -> Role {
+    without_tools(AgentRole::Helper, "Describe the images", include_str!("../prompts/seer.md"))
+}
+
+pub(crate) fn solo() -> Role {
+    Role {
         short_prompt: SHORT_EDITOR,
         tools: cascade_tools::scripting(),
-        forbidden: Vec::new(),
+        ..without_tools(AgentRole::Solo, "Work", editing_prompt!("../prompts/solo.md"))
     }
 }
 
 pub(crate) fn planner(team: Arc<Team>) -> Role {
     Role {
-        title: "Plan".to_owned(),
-        tier: Tier::T1,
-        prompt: editing_prompt!("../prompts/planner.md"),
         short_prompt: SHORT_LEAD,
         tools: leading(team, Tier::T1),
-        forbidden: Vec::new(),
+        ..without_tools(AgentRole::Planner, "Plan", editing_prompt!("../prompts/planner.md"))
     }
 }
 
 pub(crate) fn manager(team: Arc<Team>, title: String) -> Role {
     Role {
-        title,
-        tier: Tier::T2,
-        prompt: editing_prompt!("../prompts/manager.md"),
         short_prompt: SHORT_LEAD,
         tools: leading(team, Tier::T2),
-        forbidden: Vec::new(),
+        ..without_tools(AgentRole::Manager, &title, editing_prompt!("../prompts/manager.md"))
     }
 }
 
 pub(crate) fn worker(title: String) -> Role {
-    Role { title, prompt: editing_prompt!("../prompts/worker.md"), ..solo(Tier::T3) }
+    Role {
+        kind: AgentRole::Worker,
+        title,
+        prompt: editing_prompt!("../prompts/worker.md"),
+        ..solo()
+    }
 }
 
 fn leading(team: Arc<Team>, tier: Tier) -> Vec<Arc<dyn Tool>> {

@@ -11,6 +11,13 @@ pub(crate) struct Route {
 }
 
 pub(crate) fn route(job: &Job) -> Route {
+    if let Some((mode, tier)) = job.continues {
+        return Route {
+            mode,
+            tier,
+            reasons: vec!["it continues a run that was routed so".to_owned()],
+        };
+    }
     let (mode, why_mode) = match job.mode {
         Mode::Auto => (Mode::Solo, "one agent is the default, and can both answer and edit"),
         mode => (mode, "the mode was asked for"),

@@ -1,4 +1,6 @@
 //! The store's tables. `user_version` counts the migrations that a file has had.
+//!
+//! A migration that has been released is never changed: `tests/e2e/fixtures` has a store of each version.
 
 use std::time::Duration;
 
@@ -6,44 +8,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use crate::Result;
 
-const MIGRATIONS: &[&str] = &["
-    CREATE TABLE sessions (
-        id TEXT PRIMARY KEY,
-        workspace TEXT NOT NULL,
-        created_at INTEGER NOT NULL DEFAULT (unixepoch())
-    );
-    CREATE INDEX sessions_by_workspace ON sessions (workspace);
-
-    CREATE TABLE runs (
-        id TEXT PRIMARY KEY,
-        session_id TEXT NOT NULL,
-        params TEXT NOT NULL,
-        created_at INTEGER NOT NULL DEFAULT (unixepoch())
-    );
-    CREATE INDEX runs_by_session ON runs (session_id);
-
-    CREATE TABLE log (
-        id INTEGER PRIMARY KEY,
-        run_id TEXT NOT NULL,
-        agent_id TEXT,
-        kind TEXT NOT NULL,
-        data TEXT NOT NULL,
-        at_ms INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS INTEGER))
-    );
-    CREATE INDEX log_by_run ON log (run_id);
-
-    CREATE TABLE texts (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
-
-    CREATE TABLE proposals (
-        id TEXT PRIMARY KEY,
-        session_id TEXT NOT NULL,
-        data TEXT NOT NULL,
-        text_hashes TEXT NOT NULL
-    );
-    CREATE INDEX proposals_by_session ON proposals (session_id);
-
-    CREATE TABLE trust (workspace TEXT PRIMARY KEY, config_hash TEXT NOT NULL);
-"];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 
 pub(crate) fn prepare(connection: &mut Connection) -> Result<()> {
     connection.busy_timeout(Duration::from_secs(10))?;
@@ -52,7 +17,13 @@ pub(crate) fn prepare(connection: &mut Connection) -> Result<()> {
     let due = MIGRATIONS
         .get(version as usize..)
         .ok_or("a newer Cascade wrote it, so this one leaves it alone; update Cascade")?;
-    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL")?;
+    if version == 0 {
+        // It can be chosen only while the file is empty.
+        connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+    }
+    connection.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA secure_delete = FAST",
+    )?;
     if !due.is_empty() {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         due.iter().try_for_each(|migration| transaction.execute_batch(migration))?;

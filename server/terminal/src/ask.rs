@@ -1,7 +1,7 @@
 //! Questions at the keyboard, and Ctrl-C.
 
 use std::io::{IsTerminal, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cascade_engine::Person;
 use cascade_protocol::{ApproveParams, ApproveResult, Choice, Decision};
@@ -11,16 +11,16 @@ use tokio::sync::Notify;
 
 use crate::text::{self, BOLD};
 
+#[derive(Default)]
 pub(crate) struct Keyboard {
     interrupts: Arc<Notify>,
+    listening: OnceLock<()>,
 }
 
 impl Keyboard {
     /// From here on a signal no longer kills the process, so it cannot cut a write short.
-    pub(crate) fn new() -> Self {
-        let interrupts = Arc::new(Notify::new());
-        listen(interrupts.clone());
-        Self { interrupts }
+    pub(crate) fn catch_signals(&self) {
+        self.listening.get_or_init(|| listen(self.interrupts.clone()));
     }
 
     pub(crate) async fn interrupted(&self) {
@@ -37,7 +37,7 @@ impl Keyboard {
     }
 }
 
-fn is_attended() -> bool {
+pub(crate) fn is_attended() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
@@ -112,5 +112,9 @@ impl Person for Keyboard {
 
     fn tell(&self, message: String) {
         text::say(&message);
+    }
+
+    fn password_prompt(&self) -> cascade_keys::AskPassword {
+        crate::keys::ask_password
     }
 }

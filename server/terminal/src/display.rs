@@ -6,10 +6,10 @@ use std::io::{IsTerminal, Write};
 use anstyle::Style;
 use cascade_protocol::{
     AgentId, AgentState, AgentStatus, Check, CheckStatus, Event, EventKind, Finished, RunStatus,
-    SessionId, ToolState,
+    SessionId, ToolState, count,
 };
 
-use crate::text::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, count, say_styled};
+use crate::text::{self, BOLD, CYAN, DIM, GREEN, RED, YELLOW, print_line, say_styled};
 
 pub(crate) struct Display {
     json: bool,
@@ -19,6 +19,8 @@ pub(crate) struct Display {
     /// What the top agent has streamed since anything else was shown.
     streamed: String,
     last_streamed: String,
+    /// The start of a reply that is being asked for again.
+    broken_off: Option<String>,
     /// A command's output since its last newline.
     output_line: String,
 }
@@ -31,22 +33,48 @@ impl Display {
             agents: HashMap::new(),
             streamed: String::new(),
             last_streamed: String::new(),
+            broken_off: None,
             output_line: String::new(),
         }
     }
 
     pub(crate) fn show(&mut self, event: &Event) {
         if self.json {
-            let line = serde_json::to_string(event).unwrap_or_default();
-            return print(&if self.is_watched { text::plain(&line) + "\n" } else { line + "\n" });
+            return print_line(&serde_json::to_string(event).unwrap_or_default());
         }
         match &event.kind {
-            EventKind::Text { agent_id, text }
-                if self.is_watched
-                    && self.agents.get(agent_id).is_some_and(|(depth, _)| *depth == 0) =>
-            {
+            EventKind::Text { agent_id, text } if self.streams(agent_id) => {
                 print(&text::plain(text));
                 self.streamed.push_str(text);
+            }
+            EventKind::Retract { agent_id, text } if self.streams(agent_id) => {
+                let shown = self.broken_off.take().unwrap_or_default() + &self.streamed;
+                self.line(
+                    1,
+                    DIM,
+                    &format!(
+                        "(disregard the last {})",
+                        count(text.chars().count() as u64, "character")
+                    ),
+                );
+                self.broken_off = shown.strip_suffix(text).map(str::to_owned);
+            }
+            EventKind::Retry { agent_id, delay_ms, cause, .. } => {
+                let shown = self
+                    .streams(agent_id)
+                    .then(|| self.broken_off.take().unwrap_or_default() + &self.streamed);
+                self.line(
+                    1,
+                    YELLOW,
+                    &format!("{cause}. Asking again in {:.1} s.", *delay_ms as f64 / 1000.0),
+                );
+                self.broken_off = shown;
+            }
+            EventKind::Failover { tier, to, cause, .. } => {
+                self.line(1, YELLOW, &format!("{} moves to {to}: {cause}", tier.name()))
+            }
+            EventKind::Compacted { .. } => {
+                self.line(1, DIM, "condensed the conversation to fit the context")
             }
             EventKind::Agent(agent) => self.show_agent(agent),
             EventKind::Tool(tool) => {
@@ -87,6 +115,10 @@ impl Display {
         }
     }
 
+    fn streams(&self, agent: &AgentId) -> bool {
+        self.is_watched && self.agents.get(agent).is_some_and(|(depth, _)| *depth == 0)
+    }
+
     fn show_check(&mut self, check: &Check) {
         let (style, verdict) = match check.status {
             CheckStatus::Running => (CYAN, "● checking:"),
@@ -115,7 +147,7 @@ impl Display {
             .and_then(|parent| self.agents.get(parent))
             .map_or(0, |(depth, _)| depth + 1);
         self.agents.insert(agent.agent_id.clone(), (depth, agent.title.clone()));
-        let name = format!("{} {}", agent.tier.to_string().to_uppercase(), agent.title);
+        let name = format!("{} {}", agent.tier.name(), agent.title);
         match agent.state {
             AgentState::Running => self.line(depth, CYAN, &format!("● {name} · {}", agent.model)),
             AgentState::Done if depth > 0 => self.line(depth, GREEN, &format!("✓ {name}")),
@@ -135,7 +167,10 @@ impl Display {
     fn end_stream(&mut self) {
         if !self.streamed.is_empty() {
             print(if self.streamed.ends_with('\n') { "" } else { "\n" });
-            self.last_streamed = std::mem::take(&mut self.streamed);
+        }
+        if !self.streamed.is_empty() || self.broken_off.is_some() {
+            self.last_streamed =
+                self.broken_off.take().unwrap_or_default() + &std::mem::take(&mut self.streamed);
         }
     }
 
@@ -143,7 +178,7 @@ impl Display {
         self.end_stream();
         let answer = finished.answer.trim_end();
         if !self.json && !answer.is_empty() && !self.last_streamed.trim_end().ends_with(answer) {
-            print(&(if self.is_watched { text::plain(answer) } else { answer.to_owned() } + "\n"));
+            print_line(answer);
         }
         if !diff.is_empty() {
             print(if answer.is_empty() { "" } else { "\n" });
@@ -157,8 +192,7 @@ impl Display {
 }
 
 fn print(text: &str) {
-    let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    text::print_exactly(text);
 }
 
 fn print_coloured(diff: &str) {
@@ -177,20 +211,11 @@ fn print_coloured(diff: &str) {
 }
 
 fn receipt(finished: &Finished, session: &SessionId) -> String {
-    let receipt = &finished.receipt;
     let status = match finished.status {
         RunStatus::Done => "Done in",
         RunStatus::Failed => "Failed after",
         RunStatus::Cancelled => "Cancelled after",
+        RunStatus::Budget => "Stopped at a cap after",
     };
-    let cost =
-        finished.cost_usd.map_or_else(|| "cost unknown".to_owned(), |usd| format!("${usd:.4}"));
-    format!(
-        "{status} {:.1} s · {} · {} · {} tokens in, {} out · {cost} · session {session}",
-        receipt.elapsed_ms as f64 / 1000.0,
-        count(receipt.agents, "agent"),
-        count(receipt.calls, "call"),
-        receipt.input_tokens,
-        receipt.output_tokens,
-    )
+    format!("{status} {} · session {session}", finished.receipt.summary)
 }

@@ -1,6 +1,6 @@
 //! Putting text on a terminal. Output that cannot be written is dropped: the reader has gone.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 
@@ -38,6 +38,15 @@ pub fn report_error(message: &str) {
     say_styled(RED, &format!("error: {message}"));
 }
 
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+/// On stdout, byte for byte. False if the reader has gone.
+pub fn print_exactly(text: &str) -> bool {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).is_ok()
+}
+
+/// On stdout. A program gets the exact bytes, and a terminal none that it would obey.
+pub(crate) fn print_line(text: &str) {
+    print_exactly(
+        &(if std::io::stdout().is_terminal() { plain(text) } else { text.to_owned() } + "\n"),
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cascade_text::Rope;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
@@ -62,12 +62,36 @@ pub fn read_text(path: &Path) -> Result<Option<String>, FileError> {
 pub fn update_text(path: &Path, change: impl FnOnce(&str) -> io::Result<String>) -> io::Result<()> {
     let path = crate::resolve(path);
     let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
+    let mut folders = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+    folders.recursive(true).create(folder)?;
     let lock = fs::File::create(path.with_extension("lock"))?;
     lock.lock()?;
     let staged = tempfile::NamedTempFile::new_in(folder)?;
     fs::write(&staged, change(&read_text(&path).map_err(io::Error::other)?.unwrap_or_default())?)?;
     Ok(staged.persist(&path).map(drop)?)
+}
+
+/// In order. It is for a folder of Cascade's own, and empty if there is none.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::from_iter(
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()),
+    );
+    files.sort();
+    files
+}
+
+/// Removes a file that [`update_text`] made.
+pub fn remove_own(path: &Path) -> io::Result<()> {
+    let _ = fs::remove_file(path.with_extension("lock"));
+    fs::remove_file(path)
+}
+
+/// A file that the user has named on the command line. More than `limit` bytes are not read.
+pub fn read_named(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(limit).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 pub(crate) fn encode(text: &Rope, bom: Option<&'static Encoding>) -> Vec<u8> {

@@ -18,7 +18,7 @@ mod snapshot;
 pub mod transaction;
 
 pub use buffers::{Buffers, Sight, TextChange, to_position};
-pub use draft::{Draft, FileConflict, FileVersion, Fork, Merged};
+pub use draft::{Draft, FileConflict, FileVersion, Merged};
 pub use error::FileError;
 pub use path::{WorkspacePath, path_of_uri, resolve, uri_of_path};
 pub use process::{Exit, OnOutput, Output};

@@ -8,7 +8,7 @@ use cascade_text::Rope;
 use parking_lot::Mutex;
 
 use crate::disk::{self, DiskFile};
-use crate::{FileError, Root, Sight, WorkspacePath};
+use crate::{FileError, FileVersion, Root, Sight, WorkspacePath};
 
 pub struct Snapshot {
     root: Arc<Root>,
@@ -34,6 +34,20 @@ impl Frozen {
 }
 
 impl Snapshot {
+    /// With these files as an earlier run found them, whatever they hold now.
+    pub fn as_of(mut self, files: &[FileVersion]) -> Self {
+        for FileVersion { path, base, .. } in files {
+            self.buffers.remove(&path.real);
+            let now = self.pin(path).ok().flatten();
+            let (bom, is_executable) =
+                now.map_or((None, false), |file| (file.bom, file.is_executable));
+            let then =
+                base.clone().map(|text| DiskFile { text, bom, is_lossy: false, is_executable });
+            self.pinned.get_mut().insert(path.real.clone(), then);
+        }
+        self
+    }
+
     pub fn root(&self) -> &Arc<Root> {
         &self.root
     }

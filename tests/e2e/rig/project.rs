@@ -44,6 +44,7 @@ impl Project {
         let mut config = json!({
             "providers": [{ "type": "openai-compatible", "baseUrl": format!("{}/v1", self.model.url), "apiKey": "sk-test-0123456789" }],
             "models": { "t1": "big", "t2": "mid", "t3": "small" },
+            "retry": { "maxRetries": 0 },
         });
         config.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
         self.write("../home/cascade/config.json", config.to_string());
@@ -120,7 +121,18 @@ impl Project {
         command
             .env("HOME", self.path("../home"))
             .env("CASCADE_HOME", self.path("../home/cascade"))
-            .env("OLLAMA_HOST", &self.model.url);
+            .env("OLLAMA_HOST", &self.model.url)
+            .env("CASCADE_CATALOGUE_URL", format!("{}/prices.json", self.model.url))
+            .env(
+                "DBUS_SESSION_BUS_ADDRESS",
+                format!("unix:path={}", self.path("../no-bus").display()),
+            );
+        // A provider that a test gives a key must not be looked for anywhere else.
+        for provider in
+            ["ANTHROPIC", "OPENAI", "GOOGLE_GEMINI", "DEEPSEEK", "OPENROUTER", "TOGETHER", "GROQ"]
+        {
+            command.env(format!("{provider}_BASE_URL"), &self.model.url);
+        }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

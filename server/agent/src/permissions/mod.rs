@@ -31,6 +31,12 @@ pub struct Allowances {
 }
 
 impl Allowances {
+    pub fn is_empty(&self) -> bool {
+        self.rules.lock().is_empty()
+            && self.grants.lock().is_empty()
+            && self.declined.lock().is_empty()
+    }
+
     pub(crate) fn grants(&self) -> Vec<Grant> {
         self.grants.lock().clone()
     }
@@ -274,7 +280,7 @@ impl Run {
             .run_until_cancelled(shared.get_or_init(decide))
             .await
             .cloned()
-            .unwrap_or_else(|| Err(crate::calls::CANCELLED.to_owned()))
+            .unwrap_or_else(|| Err(crate::thread::STOPPED.to_owned()))
     }
 
     async fn decide(&self, rule: &Rule, question: Question) -> Permit {

@@ -120,7 +120,7 @@ pub(crate) fn render(form: Option<&TextForm>, messages: &[Arc<Message>]) -> Vec<
     // Many chat templates insist that the two sides take turns.
     for turn in messages.chunk_by(|a, b| is_told(a) && is_told(b)) {
         let parts = turn.iter().flat_map(|message| match &**message {
-            Message::User { text } => vec![text.clone()],
+            Message::User { text, .. } => vec![text.clone()],
             Message::Tool(result) => vec![result.text.clone()],
             Message::Assistant(reply) => {
                 let native = reply
@@ -133,7 +133,11 @@ pub(crate) fn render(form: Option<&TextForm>, messages: &[Arc<Message>]) -> Vec<
         });
         let text = parts.collect::<Vec<_>>().join("\n\n");
         rendered.push(Arc::new(if is_told(&turn[0]) {
-            Message::user(text)
+            let images = turn.iter().flat_map(|message| match &**message {
+                Message::User { images, .. } => images.clone(),
+                _ => Vec::new(),
+            });
+            Message::User { text, images: images.collect() }
         } else {
             assistant(text)
         }));

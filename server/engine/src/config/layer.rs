@@ -8,7 +8,10 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::{Value, json};
 use serde_path_to_error::Segment;
 
+use super::schema;
 use crate::{Error, Result};
+
+const MAX_WARNINGS: usize = 20;
 
 /// Comments and trailing commas, as in VS Code, and no further liberties: they would hide typing errors.
 pub(super) const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
@@ -24,7 +27,9 @@ pub(super) const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-pub(super) struct Layer {
+pub(crate) struct Layer {
+    /// Where it comes from, for the user.
+    pub name: String,
     pub value: Value,
     pub warnings: Vec<String>,
 }
@@ -70,11 +75,7 @@ impl Layer {
                 "{name} must hold a JSON object, such as {{\"providers\": []}}."
             )));
         }
-        let mut unused = Vec::new();
-        let mut note = |path: serde_ignored::Path<'_>| unused.push(path.to_string());
-        if let Err(error) = serde_path_to_error::deserialize::<_, Config>(
-            serde_ignored::Deserializer::new(&value, &mut note),
-        ) {
+        if let Err(error) = serde_path_to_error::deserialize::<_, Config>(&value) {
             return Err(Error::Config(format!(
                 "{name}{}, key `{}`: {}",
                 line_of(error.path()),
@@ -82,12 +83,24 @@ impl Layer {
                 error.inner()
             )));
         }
-        unused.retain(|key| !matches!(key.as_str(), "$schema" | "version"));
-        let warnings = (!unused.is_empty()).then(|| {
-            format!("{name}: this version of Cascade does not use `{}`.", unused.join("`, `"))
-        });
-        Ok(Self { value, warnings: warnings.into_iter().collect() })
+        let unknown = schema::unknown_keys(&value);
+        let warnings = Vec::from_iter(
+            unknown.iter().take(MAX_WARNINGS).map(|unknown| format!("{name}: {unknown}")),
+        );
+        Ok(Self { name: name.to_owned(), value: with_tiers_spelled_out(value), warnings })
     }
+}
+
+/// `modelId` and `provider` speak for each tier that their own layer does not name, and so replace
+/// what the layers below name.
+fn with_tiers_spelled_out(mut layer: Value) -> Value {
+    if layer["modelId"].is_string() || layer["provider"].is_string() {
+        let mut models =
+            json!({ "t1": layer["modelId"], "t2": layer["modelId"], "t3": layer["modelId"] });
+        layer.get("models").cloned().into_iter().for_each(|own| super::merge(&mut models, own));
+        layer["models"] = models;
+    }
+    layer
 }
 
 /// Where the value at `path` starts or, if it is missing, the nearest one around it.

@@ -1,28 +1,25 @@
-//! The config of a run: the user's file, the workspace's, the user's saved answers, the environment,
-//! then the editor's settings. It is read anew for each run.
+//! The config of a run, from the user's file at the bottom to the session's own choices at the top.
+//! It is read anew each time, so a change needs no restart.
 
-pub(crate) mod answers;
+mod dotenv;
+pub(crate) mod edit;
 mod layer;
+pub(crate) mod schema;
 mod trust;
+mod variables;
 
 use std::path::Path;
 
 use cascade_agent::{Host, blocking};
 use cascade_protocol::config::Config;
+use cascade_store::Session;
 use cascade_workspace::disk;
 use serde_json::{Value, json};
 
 use crate::{Engine, Error, Result, workspace_key};
-use layer::Layer;
-pub use trust::WorkspaceConfig;
-
-/// Each variable and the setting that it gives.
-const VARIABLES: &[(&str, &[&str])] = &[
-    ("CASCADE_MODELS_T1", &["models", "t1"]),
-    ("CASCADE_MODELS_T2", &["models", "t2"]),
-    ("CASCADE_MODELS_T3", &["models", "t3"]),
-    ("CASCADE_T3_EXECUTION", &["t3Execution"]),
-];
+pub(crate) use dotenv::Dotenv;
+pub(crate) use layer::Layer;
+pub use trust::Trustable;
 
 /// Lists that add up across layers. Any other replaces the one below.
 const ADDITIVE: &[&str] = &[
@@ -37,20 +34,28 @@ const ADDITIVE: &[&str] = &[
     "files",
 ];
 
+pub(crate) struct Loaded {
+    pub config: Config,
+    /// The lowest first, each with its warnings.
+    pub layers: Vec<Layer>,
+    pub identity_prompt: Option<String>,
+}
+
 impl Engine {
-    /// With warnings for the user. `host` is who to ask about trust.
+    /// `host` is who to ask about trust.
     pub(crate) async fn load_config(
         &self,
         folder: &Path,
+        session: Option<&Session>,
         host: Option<&dyn Host>,
-    ) -> Result<(Config, Vec<String>)> {
+    ) -> Result<Loaded> {
         let (home, folder) = (self.home.clone(), folder.to_owned());
         let read = move || -> Result<_> {
             let layer = |file: &Path, section: Option<&str>| {
                 disk::read_text(file)?.map(|text| Layer::of_file(file, &text, section)).transpose()
             };
-            let workspace =
-                WorkspaceConfig::read(&folder)?.filter(|config| config.file != home.config_file());
+            let workspace = Trustable::workspace_config(&folder)?
+                .filter(|config| config.file != home.config_file());
             Ok((
                 layer(&home.config_file(), None)?,
                 workspace,
@@ -59,50 +64,71 @@ impl Engine {
         };
         let (user, workspace, answers) = blocking(read).await?;
 
-        let (mut layers, mut warnings, mut untrusted) = (Vec::from_iter(user), Vec::new(), None);
+        let (mut layers, mut untrusted) = (Vec::from_iter(user), None);
         if let Some(config) = workspace {
-            let layer = Layer::of_file(&config.file, &config.text, None)?;
+            let mut layer = Layer::of_file(&config.file, &config.text, None)?;
             let asks_for_trust = trust::asks_for_trust(&layer.value, "");
-            if self.is_trusted(&config, host.filter(|_| asks_for_trust)).await? {
-                layers.push(layer);
-            } else {
-                warnings.extend(asks_for_trust.then(|| format!("{} is not trusted, so it can only tighten things. Run `cascade trust` in that folder to use it.", config.file.display())));
-                untrusted = Some(layer.value);
+            if !self.is_trusted(&config, host.filter(|_| asks_for_trust)).await? {
+                let file = config.file.display();
+                let warning = format!(
+                    "{file} is not trusted, so it can only tighten things. Run `cascade trust` in that folder to use it."
+                );
+                layer.warnings.extend(asks_for_trust.then_some(warning));
+                untrusted = Some(std::mem::replace(&mut layer.value, json!({})));
             }
+            layers.push(layer);
         }
         layers.extend(answers);
-        for (variable, path) in VARIABLES {
-            if let Some(value) = std::env::var(variable).ok().filter(|value| !value.is_empty()) {
-                layers.push(Layer::of_value(
-                    variable,
-                    path.iter().rfold(value.into(), |value: Value, key| json!({ *key: value })),
-                )?);
-            }
-        }
+        layers.extend(variables::layers()?);
         let settings = self.settings.lock().clone();
         layers.push(Layer::of_value("the editor's settings", settings)?);
+        let (chosen, passing) = self.choices(session);
+        let chosen = Layer::of_value("this session", chosen)?;
 
-        let mut merged = json!({});
-        for layer in layers {
-            merge("", &mut merged, layer.value);
-            warnings.extend(layer.warnings);
+        let name =
+            layers.iter().chain([&chosen]).rev().find_map(|layer| layer.value.get("identity"));
+        let identity = match name.and_then(Value::as_str) {
+            Some(name) => Some(self.identity(name).await?),
+            None => None,
+        };
+        if let Some(identity) = &identity {
+            layers.push(Layer::of_value(
+                &format!("the identity {}", identity.name),
+                json!({ "models": identity.models }),
+            )?);
         }
-        let mut config: Config = serde_json::from_value(merged).map_err(|error| {
+        layers.push(chosen);
+        layers.push(Layer::of_value("this session", passing)?);
+
+        let mut config: Config = serde_json::from_value(merged(&layers)).map_err(|error| {
             Error::Config(format!("the config's layers do not fit together: {error}"))
         })?;
         untrusted.inspect(|untrusted| trust::tighten(&mut config, untrusted));
-        Ok((config, warnings))
+        Ok(Loaded { config, layers, identity_prompt: identity.map(|identity| identity.prompt) })
     }
 }
 
-fn merge(key: &str, below: &mut Value, above: Value) {
-    match (below, above) {
-        (Value::Object(below), Value::Object(above)) => above
-            .into_iter()
-            .for_each(|(key, value)| merge(&key, below.entry(&key).or_insert(Value::Null), value)),
-        (Value::Array(below), Value::Array(above)) if ADDITIVE.contains(&key) => {
-            below.extend(above)
+pub(crate) fn merged(layers: &[Layer]) -> Value {
+    let mut merged = json!({});
+    layers.iter().for_each(|layer| merge(&mut merged, layer.value.clone()));
+    merged
+}
+
+pub(crate) fn merge(below: &mut Value, above: Value) {
+    fn merge_at(key: &str, below: &mut Value, above: Value) {
+        match (below, above) {
+            (Value::Object(below), Value::Object(above)) => {
+                above.into_iter().for_each(|(key, value)| {
+                    merge_at(&key, below.entry(&key).or_insert(Value::Null), value)
+                });
+            }
+            (Value::Array(below), Value::Array(above)) if is_additive(key) => below.extend(above),
+            (below, above) => *below = above,
         }
-        (below, above) => *below = above,
     }
+    merge_at("", below, above);
+}
+
+pub(crate) fn is_additive(key: &str) -> bool {
+    ADDITIVE.contains(&key)
 }

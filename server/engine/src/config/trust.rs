@@ -8,8 +8,9 @@ use cascade_protocol::{ApprovalKind, Decision, EventKind, Question};
 use cascade_workspace::disk;
 use serde_json::Value;
 
+use super::Dotenv;
 use super::layer::Layer;
-use crate::{Engine, Error, Home, Result, workspace_key};
+use crate::{Engine, Home, Result, workspace_key};
 
 /// Keys that [`tighten`] takes in full, or that say nothing.
 const HARMLESS: &[&str] = &[
@@ -27,33 +28,37 @@ const HARMLESS: &[&str] = &[
 /// A longer config is for `cascade trust`: no dialog would show it whole.
 const DIALOG_BYTES: usize = 16 * 1024;
 
-/// The file as it was when it was read.
-pub struct WorkspaceConfig {
+/// A repository's file as it was when it was read.
+pub struct Trustable {
     pub file: PathBuf,
+    /// What the user is shown of it.
     pub text: String,
-    workspace: String,
+    pub question: String,
+    pub risk: &'static str,
+    /// Its name in the store.
+    pub(super) subject: String,
+    pub(super) hash: String,
 }
 
-impl WorkspaceConfig {
-    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
+impl Trustable {
+    pub(super) fn workspace_config(folder: &Path) -> Result<Option<Self>> {
         let file = Home::workspace_config_file(folder);
         Ok(disk::read_text(&file)?.map(|text| Self {
+            question: format!("Trust {}?", file.display()),
+            risk: "It can run commands, permit others, and choose where your code and keys are sent.",
+            subject: workspace_key(folder),
+            hash: blake3::hash(text.as_bytes()).to_string(),
             file,
             text,
-            workspace: workspace_key(folder),
         }))
-    }
-
-    fn hash(&self) -> String {
-        blake3::hash(self.text.as_bytes()).to_string()
     }
 }
 
 impl Engine {
     /// The first folder's config, checked for errors.
-    pub async fn workspace_config(&self) -> Result<Option<WorkspaceConfig>> {
-        let folder = self.folders.lock().first().cloned().ok_or(Error::NoFolder)?;
-        let config = blocking(move || WorkspaceConfig::read(&folder)).await?;
+    pub async fn workspace_config(&self) -> Result<Option<Trustable>> {
+        let folder = self.first_folder()?;
+        let config = blocking(move || Trustable::workspace_config(&folder)).await?;
         config
             .as_ref()
             .map(|config| Layer::of_file(&config.file, &config.text, None))
@@ -61,36 +66,44 @@ impl Engine {
         Ok(config)
     }
 
+    /// The keys in the first folder's `.env`.
+    pub async fn workspace_keys(&self) -> Result<Option<Trustable>> {
+        let folder = self.first_folder()?;
+        let config = self.load_config(&folder, None, None).await?.config;
+        Ok(blocking(move || Dotenv::read(&folder, &config)).await.map(|dotenv| dotenv.trustable))
+    }
+
     /// Trusts exactly this content, in this folder.
-    pub async fn trust(&self, config: &WorkspaceConfig) -> Result<()> {
-        let (workspace, hash) = (config.workspace.clone(), config.hash());
-        self.store.write(move |tables| tables.trust(&workspace, &hash));
-        Ok(self.store.flush().await?)
+    pub async fn trust(&self, file: &Trustable) -> Result<()> {
+        let (subject, hash) = (file.subject.clone(), file.hash.clone());
+        Ok(self.store.update(move |tables| tables.trust(&subject, &hash)).await?)
     }
 
     /// With a `host`, the user is asked if they have not said. A no lasts as long as this process.
-    pub(super) async fn is_trusted(
+    pub(crate) async fn is_trusted(
         &self,
-        config: &WorkspaceConfig,
+        file: &Trustable,
         host: Option<&dyn Host>,
     ) -> Result<bool> {
-        let (workspace, content) =
-            (config.workspace.clone(), (config.workspace.clone(), config.hash()));
-        if self.store.read(move |tables| tables.trusted_hash(&workspace)).await.ok().flatten()
-            == Some(config.hash())
+        let (subject, content) = (file.subject.clone(), (file.subject.clone(), file.hash.clone()));
+        if self
+            .store
+            .read(move |tables| tables.trusted_hash(&subject))
+            .await
+            .ok()
+            .flatten()
+            .as_ref()
+            == Some(&file.hash)
         {
             return Ok(true);
         }
         let Some(host) = host.filter(|_| {
-            config.text.len() <= DIALOG_BYTES && !self.distrusted.lock().contains(&content)
+            file.text.len() <= DIALOG_BYTES && !self.distrusted.lock().contains(&content)
         }) else {
             return Ok(false);
         };
-        let title = format!("Trust {}?", config.file.display());
-        let detail = format!(
-            "{}\n\nIt can run commands, permit others, and choose where your code and keys are sent.",
-            config.text.trim_end()
-        );
+        let (title, detail) =
+            (file.question.clone(), format!("{}\n\n{}", file.text.trim_end(), file.risk));
         let answer = host
             .ask(Question::new(
                 ApprovalKind::Trust,
@@ -102,7 +115,7 @@ impl Engine {
         let decision = answer.map_or(Decision::Deny, |answer| answer.decision);
         host.emit(EventKind::Approval { kind: ApprovalKind::Trust, title, decision });
         match decision {
-            Decision::Always => self.trust(config).await?,
+            Decision::Always => self.trust(file).await?,
             Decision::Deny => self.distrusted.lock().extend([content]),
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 mod requests;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -15,6 +15,7 @@ use cascade_workspace::Proposal;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::{Notify, watch};
 
+use crate::log::{self, Author};
 use crate::{Engine, Error, Result};
 
 /// Proposals that nobody is using stay in memory up to this many, and open ones up to that.
@@ -84,6 +85,10 @@ impl Reviews {
 
     pub(crate) fn in_memory(&self) -> Vec<Arc<Review>> {
         self.in_memory.lock().clone()
+    }
+
+    pub(crate) fn forget(&self, session: &SessionId) {
+        self.in_memory.lock().retain(|review| review.session_id != *session);
     }
 
     /// Returns the copy that is in memory, which is `review` unless another got there first.
@@ -164,6 +169,18 @@ impl Engine {
         Ok(self.store.read(move |tables| tables.proposals_of(&session)).await?)
     }
 
+    /// The session's newest proposal, if it is still open.
+    pub(crate) async fn live_review(
+        self: &Arc<Self>,
+        session: &SessionId,
+    ) -> Result<Option<Arc<Review>>> {
+        let Some(latest) = self.proposals_of(session).await?.into_iter().next() else {
+            return Ok(None);
+        };
+        let latest = self.review(&latest).await?;
+        Ok(self.look(&latest, Proposal::is_open).await.then_some(latest))
+    }
+
     /// For a follow-up: the session's live proposal, if it has one, and what the model has yet to hear.
     pub(crate) async fn catch_up(
         self: &Arc<Self>,
@@ -201,8 +218,8 @@ impl Engine {
         change: impl FnOnce(&mut Proposal) -> T + Send + 'static,
     ) -> T {
         let result = self.update(review, Save::Always, change).await;
-        // A read comes after the writes before it, so nothing is sent or answered that a kill could still lose.
-        let _ = self.store.read(|_| Ok(())).await;
+        // Nothing is sent or answered that a kill could still lose.
+        self.store.catch_up().await;
         result
     }
 
@@ -227,6 +244,37 @@ impl Engine {
         .await
     }
 
+    /// For the audit: what has reached the user's files or left them, and what was turned down.
+    fn log_decisions(&self, review: &Review, before: &Reviewed, states: &[(Key, HunkState)]) {
+        let was: HashMap<_, _> = before.states.iter().copied().collect();
+        let mut decisions = BTreeMap::<_, Vec<_>>::new();
+        for (key, state) in
+            states.iter().filter(|(key, state)| was.get(key).is_some_and(|was| was != state))
+        {
+            let action = match (was[key], state) {
+                (_, HunkState::Applied) if before.proposal.was_sent(*key) => "applied",
+                (_, HunkState::Unconfirmed) => "sent",
+                (HunkState::Applied | HunkState::Unconfirmed, HunkState::Rejected) => "undid",
+                (_, HunkState::Rejected) => "rejected",
+                _ => continue,
+            };
+            let path =
+                Vec::from_iter(before.proposal.files_of(&[*key]).iter().map(ToString::to_string))
+                    .join(", ");
+            decisions
+                .entry((action, path))
+                .or_default()
+                .extend(before.proposal.id_of(*key).cloned());
+        }
+        for ((action, path), hunks) in decisions {
+            let decision = serde_json::json!({ "action": action, "path": path, "proposalId": review.id, "hunks": hunks });
+            let author = Author::of_session(&review.session_id);
+            self.store.write(move |tables| {
+                author.append(tables, None, log::DECISION, &decision).map(drop)
+            });
+        }
+    }
+
     fn publish(&self, review: &Arc<Review>, state: &mut Reviewed, save: Save) {
         let states: Vec<_> = state.proposal.states().collect();
         if states.is_empty() && state.states.is_empty() {
@@ -245,6 +293,7 @@ impl Engine {
             });
         }
         if states != state.states || state.proposal.checks() != state.checks {
+            self.log_decisions(review, state, &states);
             state.checks = state.proposal.checks().to_vec();
             let was_open = review.is_open.swap(state.proposal.is_open(), Ordering::Relaxed);
             state.states = states;

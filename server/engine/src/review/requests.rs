@@ -25,13 +25,9 @@ impl Engine {
     }
 
     /// The newest proposal of the first folder.
-    pub async fn latest_proposal(&self) -> Result<ProposalId> {
-        let workspace = self
-            .folders
-            .lock()
-            .first()
-            .map(|folder| workspace_key(folder))
-            .ok_or(Error::NoFolder)?;
+    pub async fn latest_proposal(self: &Arc<Self>) -> Result<ProposalId> {
+        let workspace = workspace_key(&self.first_folder()?);
+        self.recover_all().await?;
         self.store
             .read(move |tables| tables.latest_proposal(&workspace))
             .await?

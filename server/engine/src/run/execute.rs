@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use cascade_agent::{Host, Inheritance, Run, Stop, blocking};
-use cascade_models::Roster;
+use cascade_agent::{Host, Run, Stop, Thread, ThreadId, blocking};
+use cascade_models::Needs;
 use cascade_orchestrator::{Crew, Focus, Job, Reviewer};
 use cascade_protocol::config::Autonomy;
 use cascade_protocol::{EventKind, ProposalId, RunParams};
@@ -11,29 +11,25 @@ use cascade_workspace::{Access, Draft, Proposal, path_of_uri};
 use parking_lot::Mutex;
 
 use super::{Errand, Order, Running};
+use crate::config::Loaded;
 use crate::offer::Offer;
 use crate::review::Review;
-use crate::run_host::{Ending, RunHost};
-use crate::{Engine, Error, Result, history};
+use crate::run_host::Ending;
+use crate::{Engine, Error, Result, log};
 
 /// A run that is ready for its agents.
 struct Prepared {
     crew: Crew,
     job: Job,
-    inheritance: Inheritance,
+    thread: Thread,
     offer: Arc<Offer>,
 }
 
 impl Engine {
-    pub(super) async fn execute(
-        self: &Arc<Self>,
-        order: Order,
-        host: &Arc<RunHost>,
-        running: &Running,
-    ) -> Ending {
-        let errand = order.errand.clone();
-        let Prepared { crew, job, inheritance, offer } =
-            match running.cancel.run_until_cancelled(self.prepare(order, host, running)).await {
+    pub(super) async fn execute(self: &Arc<Self>, order: Order, running: &Running) -> Ending {
+        let (errand, Running { host, signals }) = (order.errand.clone(), running);
+        let Prepared { crew, job, thread, offer } =
+            match signals.cancel.run_until_cancelled(self.prepare(order, running)).await {
                 Some(Ok(prepared)) => prepared,
                 Some(Err(error)) => return Ending::stopped(Stop::Failed(error.to_string())),
                 None => return Ending::stopped(Stop::Cancelled),
@@ -41,7 +37,7 @@ impl Engine {
         let (run, prompt) = (&crew.run, job.prompt.clone());
         let outcome = match &errand {
             Errand::Check(..) => crew.check(&offer.draft).await.map(|_| String::new()),
-            _ => crew.carry_out(job, inheritance, offer.draft.clone()).await,
+            _ => crew.carry_out(job, thread, offer.draft.clone()).await,
         };
         offer.offer().await;
 
@@ -79,50 +75,69 @@ impl Engine {
     async fn prepare(
         self: &Arc<Self>,
         order: Order,
-        host: &Arc<RunHost>,
-        running: &Running,
+        Running { host, signals }: &Running,
     ) -> Result<Prepared> {
-        let Order { params, session, folder, buffers, errand } = order;
-        let (mut config, warnings) = self.load_config(&folder, Some(&**host)).await?;
-        warnings.into_iter().for_each(|message| host.emit(EventKind::Warning { message }));
-        config.autonomy = self.autonomy(Some(&session.id)).unwrap_or(config.autonomy);
+        let Order { params, images, session, folder, buffers, errand } = order;
+        let Loaded { config, layers, identity_prompt } =
+            self.load_config(&folder, Some(&session), Some(&**host)).await?;
+        layers
+            .into_iter()
+            .flat_map(|layer| layer.warnings)
+            .for_each(|message| host.emit(EventKind::Warning { message }));
+        if let Some(days) = config.session_retention_days {
+            self.delete_old_sessions_soon(days.get());
+        }
 
-        let (config, root) = (Arc::new(config), self.root(&folder));
+        let (mut thread, mut feedback, mut live, mut only, mut continues) =
+            (Thread::default(), Vec::new(), None, None, None);
+        match errand {
+            Errand::Check(review, keys) => {
+                signals.steering.close();
+                (live, only) = (Some(review), Some(keys));
+            }
+            Errand::Continue(resumption) => {
+                resumption.unheard.into_iter().for_each(|prompt| _ = signals.steering.add(prompt));
+                continues = resumption.route;
+            }
+            Errand::Prompt | Errand::Redo(..) => {}
+        }
+        if let Some(id) = params.session_id.clone().filter(|_| only.is_none()) {
+            thread = self
+                .store
+                .read(move |tables| log::thread(tables, &id, &ThreadId::default(), None))
+                .await?;
+        }
+
+        let needs = Needs {
+            vision: !images.is_empty() && config.models.vision.is_none(),
+            prompt_bytes: params.prompt.len() + thread.bytes(),
+        };
+        let roster =
+            self.roster(config, &folder, Some(host).filter(|_| only.is_none()), needs).await?;
+        let root = self.root(&folder);
         let (shell, allowances) = (
-            self.shell(&session.id, root.clone(), config.sandbox.clone()),
+            self.shell(&session.id, root.clone(), roster.config.sandbox.clone()),
             self.live(&session.id).allowances.clone(),
         );
         let run = Arc::new(Run::new(
-            config.clone(),
+            roster,
+            identity_prompt,
             host.clone(),
             shell,
             allowances,
-            running.cancel.clone(),
-            running.skip_checks.clone(),
+            signals.clone(),
         ));
-
-        let (mut inheritance, mut feedback, mut live, mut only) =
-            (Inheritance::default(), Vec::new(), None, None);
-        if let Errand::Check(review, keys) = errand {
-            (live, only) = (Some(review), Some(keys));
-        } else {
+        if only.is_none() {
             // Before any file is read, so that the run sees what the hook does.
-            run.task_hooks(&config.hooks.pre_task, &params.prompt, "")
+            run.task_hooks(&run.config.hooks.pre_task, &params.prompt, "")
                 .await
                 .map_err(Error::Hook)?;
-            if let Some(id) = params.session_id.clone() {
-                inheritance =
-                    self.store.read(move |tables| history::inheritance(tables, &id)).await?;
+            if params.session_id.is_some() {
                 (live, feedback) = self.catch_up(&session.id).await?;
             }
         }
 
-        let roster = Arc::new(Roster::new(
-            config,
-            self.home.config_file().display().to_string(),
-            self.endpoints.clone(),
-        ));
-        let (engine, run_id) = (self.clone(), host.run_id.clone());
+        let (engine, host) = (self.clone(), host.clone());
         blocking(move || {
             root.check_rules()?;
             let review = live.unwrap_or_else(|| {
@@ -131,23 +146,20 @@ impl Engine {
             let draft = Arc::new(Draft::new(buffers.over(root)));
             let carried =
                 Arc::new(Mutex::new(review.proposal().carry_into(&draft, only.as_deref())?));
-            let (job, outlines) = (engine.job(params, &draft, feedback)?, engine.outlines.clone());
+            let job = Job { images, continues, ..engine.job(params, &draft, feedback)? };
+            let outlines = engine.outlines.clone();
             let offer = Arc::new(Offer {
                 engine,
                 review,
-                run_id,
+                host,
                 draft,
                 carried,
                 only,
                 new_hunks: Mutex::default(),
                 checks: Mutex::default(),
             });
-            Ok(Prepared {
-                crew: Crew::new(run, roster, outlines, offer.clone()),
-                job,
-                inheritance,
-                offer,
-            })
+            offer.note_handed_over();
+            Ok(Prepared { crew: Crew::new(run, outlines, offer.clone()), job, thread, offer })
         })
         .await
     }
@@ -171,6 +183,8 @@ impl Engine {
         };
         Ok(Job {
             prompt: params.prompt,
+            images: Vec::new(),
+            continues: None,
             mode: params.mode.unwrap_or_default(),
             tier: params.tier,
             focus: params.selection.map(focus).transpose()?,

@@ -1,17 +1,19 @@
 //! Accepting and stopping runs.
 
 mod execute;
+mod resume;
 
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cascade_agent::Stop;
+use cascade_agent::{Host, Signals, Stop};
+use cascade_models::Image;
 use cascade_orchestrator::named_paths;
 use cascade_protocol::{
-    ApplyParams, Mode, RedoHunkParams, RunId, RunParams, RunRef, RunStarted, SessionId,
+    ApplyParams, EventKind, Mode, RedoHunkParams, RunId, RunParams, RunRef, RunStarted, SteerParams,
 };
-use cascade_store::Session;
+use cascade_store::{RunKind, Session};
 use cascade_text::tracker::Key;
 use cascade_workspace::{Frozen, path_of_uri, resolve, uri_of_path};
 use futures_util::FutureExt;
@@ -19,11 +21,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::review::Review;
 use crate::run_host::{Ending, RunHost};
-use crate::{Engine, Error, Result, workspace_key};
+use crate::sessions::Idle;
+use crate::{Engine, Error, Result};
+use resume::Resumption;
+
+const MAX_IMAGES: usize = 20;
 
 /// All that is settled when a run is accepted.
 struct Order {
     params: RunParams,
+    images: Vec<Image>,
     session: Session,
     folder: PathBuf,
     buffers: Frozen,
@@ -33,6 +40,7 @@ struct Order {
 #[derive(Clone)]
 enum Errand {
     Prompt,
+    Continue(Resumption),
     /// The prompt is to make this conflict again.
     Redo(Arc<Review>, Key),
     /// No agent: only the checks, on these hunks.
@@ -41,10 +49,8 @@ enum Errand {
 
 #[derive(Clone)]
 pub(crate) struct Running {
-    session: SessionId,
-    pub cancel: CancellationToken,
-    /// A cancel also skips.
-    skip_checks: CancellationToken,
+    pub host: Arc<RunHost>,
+    pub signals: Signals,
 }
 
 impl Engine {
@@ -92,25 +98,46 @@ impl Engine {
     }
 
     pub async fn cancel(&self, run: RunRef) -> Result<()> {
-        self.signal(run.run_id, |running| &running.cancel).await
+        self.signal(run.run_id, |signals| &signals.cancel).await
     }
 
     pub async fn skip_checks(&self, run: RunRef) -> Result<()> {
-        self.signal(run.run_id, |running| &running.skip_checks).await
+        self.signal(run.run_id, |signals| &signals.skip_checks).await
+    }
+
+    /// Each agent hears it at its next step, and so does each that starts later.
+    pub async fn steer(&self, SteerParams { run_id, prompt }: SteerParams) -> Result<()> {
+        if prompt.trim().is_empty() {
+            return Err(Error::EmptyPrompt);
+        }
+        let running = self.running.lock().get(&run_id).cloned();
+        match running.filter(|running| running.signals.steering.add(prompt.clone())) {
+            Some(running) => running.host.emit(EventKind::Steer { prompt }),
+            None => {
+                return Err(self
+                    .require_known(&run_id)
+                    .await
+                    .err()
+                    .unwrap_or(Error::RunEnded(run_id)));
+            }
+        }
+        self.store.catch_up().await;
+        Ok(())
     }
 
     /// That the run has just ended is no fault.
-    async fn signal(&self, run_id: RunId, token: fn(&Running) -> &CancellationToken) -> Result<()> {
+    async fn signal(&self, run_id: RunId, token: fn(&Signals) -> &CancellationToken) -> Result<()> {
         if let Some(running) = self.running.lock().get(&run_id) {
-            token(running).cancel();
+            token(&running.signals).cancel();
             return Ok(());
         }
+        self.require_known(&run_id).await
+    }
+
+    async fn require_known(&self, run_id: &RunId) -> Result<()> {
         let id = run_id.clone();
-        if self.store.read(move |tables| tables.has_run(&id)).await? {
-            Ok(())
-        } else {
-            Err(Error::UnknownRun(run_id))
-        }
+        let is_known = self.store.read(move |tables| tables.has_run(&id)).await?;
+        if is_known { Ok(()) } else { Err(Error::UnknownRun(run_id.clone())) }
     }
 
     async fn start(self: &Arc<Self>, params: RunParams, errand: Errand) -> Result<RunStarted> {
@@ -122,41 +149,68 @@ impl Engine {
         if params.mode == Some(Mode::Rewrite) && params.selection.is_none() {
             return Err(Error::NoSelection);
         }
-        let (folder, session) = match &params.session_id {
-            Some(id) => self
-                .session(id)
-                .await
-                .and_then(|session| Ok((self.folder_of(&session)?, session)))?,
-            None => self.folder_for(&params).map(|folder| {
-                (
-                    folder.clone(),
-                    Session { id: SessionId::random(), workspace: workspace_key(&folder) },
-                )
-            })?,
+        let idle = match &params.session_id {
+            Some(id) => Some(self.idle_session(id).await?),
+            None => None,
         };
+        self.launch(params, errand, buffers, idle).await
+    }
 
-        let (host, cancel) = (
-            Arc::new(RunHost::new(self.clone(), session.workspace.clone())),
-            CancellationToken::new(),
-        );
-        let running =
-            Running { session: session.id.clone(), skip_checks: cancel.child_token(), cancel };
+    /// With no `idle`, in a new session.
+    async fn launch(
+        self: &Arc<Self>,
+        params: RunParams,
+        errand: Errand,
+        buffers: Frozen,
+        idle: Option<Idle>,
+    ) -> Result<RunStarted> {
+        let image = |(number, data): (usize, &String)| match number {
+            ..=MAX_IMAGES => Image::from_base64(data).map_err(|why| Error::Image(number, why)),
+            _ => Err(Error::Image(number, format!("a prompt can have {MAX_IMAGES}."))),
+        };
+        let images = (1..).zip(params.images.iter().flatten()).map(image).collect::<Result<_>>()?;
+        let (folder, session) = match &idle {
+            Some(Idle { session, .. }) => (self.folder_of(session)?, session.clone()),
+            None => self
+                .folder_for(&params)
+                .map(|folder| (folder.clone(), self.new_session(&folder, &params.prompt)))?,
+        };
+        let host = Arc::new(RunHost::new(self.clone(), &session));
         let started = RunStarted { run_id: host.run_id.clone(), session_id: session.id.clone() };
-        {
-            let mut all = self.running.lock();
-            if all.values().any(|other| other.session == session.id) {
+
+        let (kind, prompt) = match errand {
+            Errand::Prompt | Errand::Redo(..) => (RunKind::Prompt, params.prompt.clone()),
+            Errand::Continue(_) => (RunKind::Continue, "/continue".to_owned()),
+            Errand::Check(..) => (RunKind::Check, params.prompt.clone()),
+        };
+        let (logged, run, asked) =
+            (session.clone(), host.run_id.clone(), serde_json::json!(params).to_string());
+        let add_run = move |tables: &cascade_store::Tables<'_>, session: &Session| {
+            tables.add_run(&session.id, &run, kind, &prompt, &asked)
+        };
+        if idle.is_some() {
+            let claim = move |tables: &cascade_store::Tables<'_>| {
+                (!tables.is_busy_elsewhere(&logged.id)?)
+                    .then(|| add_run(tables, &logged))
+                    .transpose()
+            };
+            // A store that takes no more writes costs the run its log, and not its proposal.
+            if matches!(self.store.update(claim).await, Ok(None)) {
                 return Err(Error::SessionBusy(session.id));
             }
-            all.insert(host.run_id.clone(), running.clone());
+        } else {
+            self.store.write(move |tables| {
+                tables.add_session(&logged).and_then(|()| add_run(tables, &logged))
+            });
         }
-        let logged = (session.clone(), host.run_id.clone(), params.clone());
-        self.store.write(move |tables| {
-            tables.add_run(&logged.0, &logged.1, &serde_json::to_string(&logged.2)?)
-        });
+        let running = Running { host: host.clone(), signals: Signals::default() };
+        self.running.lock().insert(host.run_id.clone(), running.clone());
 
-        let (engine, order) = (self.clone(), Order { params, session, folder, buffers, errand });
+        let (engine, order) =
+            (self.clone(), Order { params, images, session, folder, buffers, errand });
         self.tasks.spawn(async move {
-            let ending = AssertUnwindSafe(engine.execute(order, &host, &running)).catch_unwind().await;
+            let ending = AssertUnwindSafe(engine.execute(order, &running)).catch_unwind().await;
+            running.signals.steering.close();
             let fault = || Stop::Failed("Cascade hit a fault of its own; your text is untouched. Please report it, with the server's log.".to_owned());
             host.finish(ending.unwrap_or_else(|_| Ending::stopped(fault()))).await;
         });

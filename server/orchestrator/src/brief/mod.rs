@@ -32,7 +32,7 @@ pub(crate) fn for_job(context: &ToolContext, job: &Job, outlines: Option<&Outlin
         attachments.add_file(path, None);
     }
 
-    let mut parts = feedback(job);
+    let mut parts = Vec::from_iter(feedback(job));
     parts.extend(outlines.map(|outlines| outlines.map(context)));
     parts.extend(attachments.into_parts());
     parts.extend(job.focus.as_ref().and_then(|focus| focus.describe(context)));
@@ -68,9 +68,7 @@ pub(crate) fn files_in_full(context: &ToolContext, files: &[String]) -> Vec<Stri
     attachments.into_parts()
 }
 
-fn feedback(job: &Job) -> Vec<String> {
-    Vec::from_iter(
-        (!job.feedback.is_empty())
-            .then(|| format!("What became of your earlier changes:\n{}", job.feedback.join("\n"))),
-    )
+pub(crate) fn feedback(job: &Job) -> Option<String> {
+    (!job.feedback.is_empty())
+        .then(|| format!("What became of your earlier changes:\n{}", job.feedback.join("\n")))
 }

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use cascade_agent::{Agent, Answer, Reach, Role, Run, Stop};
-use cascade_models::Model;
+use cascade_agent::{Agent, Answer, Reach, Role, Run, Stop, Task};
+use cascade_models::Lineup;
 use cascade_protocol::config::Rule;
-use cascade_protocol::{AgentState, Check, CheckStatus, EventKind};
+use cascade_protocol::{Check, CheckStatus, EventKind};
 use cascade_text::fence;
 use cascade_workspace::{Command, Draft, Exit, Ran, Tested};
 use futures_util::future::BoxFuture;
@@ -36,6 +36,14 @@ pub trait Reviewer: Send + Sync {
     fn offer(&self) -> BoxFuture<'_, ()>;
 
     fn show(&self, checks: Vec<Check>, tested: Option<Tested>) -> BoxFuture<'_, ()>;
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// What an agent should hear of the checks.
+    complaints: Vec<String>,
+    /// `None` unless the checks say something about the draft itself.
+    passed: Option<bool>,
 }
 
 struct Verdict {
@@ -65,43 +73,34 @@ impl Verdict {
 
 impl Crew {
     /// Checks the agent's draft, and has it repair what fails, for as long as that changes something.
-    /// With `hire`, the repairs are for a new agent, which is given the user's prompt.
+    /// With `hire`, the repairs are for a new agent.
     pub(crate) async fn check_and_repair(
         &self,
         agent: &mut Agent,
         mut answer: Answer,
-        mut hire: Option<(Role, Model, String)>,
+        hire: &mut Option<(Role, Lineup)>,
     ) -> Result<Answer, Stop> {
         let draft = &agent.context().draft.clone();
         for round in 0.. {
-            let (complaints, edits) = (self.check(draft).await?, draft.edits());
+            let (Findings { complaints, passed }, edits) =
+                (self.check(draft).await?, draft.edits());
+            agent.note_checks(&complaints, passed);
             if complaints.is_empty() || round == MAX_REPAIRS {
                 break;
             }
             let mut task = format!("{}\n\n{REPAIR}", complaints.join("\n\n"));
-            if let Some((role, model, prompt)) = hire.take() {
-                std::mem::replace(
-                    agent,
-                    Agent::new(self.run.clone(), role, model, draft.clone(), None),
-                )
-                .conclude(&Ok(()));
-                agent.report(AgentState::Running);
+            if let Some((role, lineup)) = hire.take() {
+                let digest = self.hand_over(agent, role, lineup);
                 let context = agent.context().clone();
                 task = off_thread(&self.run, move || {
-                    let files: Vec<_> = context
-                        .draft
-                        .versions()
-                        .iter()
-                        .map(|version| version.path.to_string())
-                        .collect();
-                    brief::for_task(
-                        &context,
-                        &format!("This was just changed to do what I asked: {prompt}\n\n{task}"),
-                        &files,
-                    )
+                    let files = Vec::from_iter(
+                        context.draft.versions().iter().map(|version| version.path.to_string()),
+                    );
+                    brief::for_task(&context, &format!("{digest}\n\n{task}"), &files)
                 })
                 .await?;
             }
+
             answer = agent.work(task).await?;
             if draft.edits() == edits {
                 break;
@@ -110,8 +109,8 @@ impl Crew {
         Ok(answer)
     }
 
-    /// Runs the checks that the draft's changes call for, and returns what an agent should hear of them.
-    pub async fn check(&self, draft: &Arc<Draft>) -> Result<Vec<String>, Stop> {
+    /// Runs the checks that the draft's changes call for.
+    pub async fn check(&self, draft: &Arc<Draft>) -> Result<Findings, Stop> {
         let (run, config, planned) = (&self.run, self.run.config.clone(), draft.clone());
         let (commands, changed_tests) = off_thread(run, move || {
             (plan::commands(&config, &planned), changed_tests::of(&planned))
@@ -119,7 +118,7 @@ impl Crew {
         .await?;
         let commands = commands.map_err(Stop::Failed)?;
         if commands.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Findings::default());
         }
         self.reviewer.offer().await;
         if run.config.checks.is_none()
@@ -129,7 +128,11 @@ impl Crew {
             run.host.emit(EventKind::Warning {
                 message: format!("The proposal was not tested. {why}"),
             });
-            return if run.cancel.is_cancelled() { Err(Stop::Cancelled) } else { Ok(Vec::new()) };
+            return if run.cancel.is_cancelled() {
+                Err(Stop::Cancelled)
+            } else {
+                Ok(Findings::default())
+            };
         }
 
         let sandbox = run.level().await;
@@ -152,10 +155,13 @@ impl Crew {
             run.host.emit(EventKind::Check { agent_id: None, check: checks[index].clone() });
             self.reviewer.show(checks.clone(), tested.clone()).await;
         }
+        let has = |status| checks.iter().any(|check| check.status == status);
+        let passed = (has(CheckStatus::Failed) || has(CheckStatus::Passed))
+            .then(|| !has(CheckStatus::Failed));
         match (run.cancel.is_cancelled(), run.skip_checks.is_cancelled()) {
             (true, _) => Err(Stop::Cancelled),
-            (_, true) => Ok(Vec::new()),
-            _ => Ok(complaints),
+            (_, true) => Ok(Findings::default()),
+            _ => Ok(Findings { complaints, passed }),
         }
     }
 }
@@ -304,15 +310,18 @@ pub(crate) async fn for_task(
             format!("The check `{text}` failed ({}):\n{}", ran.exit, fence::wrap("", &output));
         let check = Check { output, status, ..Check::running(text, sandbox, Vec::new()) };
         run.host.emit(EventKind::Check { agent_id: Some(context.agent_id.clone()), check });
-        if status != CheckStatus::Failed {
+        let complaint = (status == CheckStatus::Failed).then(|| failure.clone());
+        agent.note_checks(complaint.as_slice(), Some(complaint.is_none()));
+        if complaint.is_none() {
             break;
         }
         let edits = context.draft.edits();
         if round < MAX_TASK_REPAIRS {
-            summary = agent
-                .work(format!("{}{failure}\n\n{REPAIR}", std::mem::take(&mut briefing)))
-                .await?
-                .text;
+            let instruction =
+                Some(std::mem::take(&mut briefing)).filter(|briefing| !briefing.is_empty());
+            let text =
+                format!("{}{failure}\n\n{REPAIR}", instruction.as_deref().unwrap_or_default());
+            summary = agent.work(Task { text, instruction, images: Vec::new() }).await?.text;
         }
         if context.draft.edits() == edits {
             return Err(Stop::Failed(failure));

@@ -24,11 +24,8 @@ pub(crate) struct Delegate {
 
 impl Delegate {
     pub(crate) fn new(team: Arc<Team>, own_tier: Tier) -> Self {
-        Self {
-            team,
-            below: if own_tier == Tier::T1 { Tier::T2 } else { Tier::T3 },
-            order: Arc::default(),
-        }
+        let below = if own_tier == Tier::T1 { Tier::T2 } else { Tier::T3 };
+        Self { order: Arc::new(Order::new(team.is_continued)), team, below }
     }
 }
 
@@ -61,10 +58,14 @@ impl Tool for Delegate {
         };
         assignment.workers.take_if(|_| self.below == Tier::T3);
         let turn = self.order.enter(&assignment.title, assignment.after.take().unwrap_or_default());
-        let (team, tier, order) = (self.team.clone(), self.below, self.order.clone());
+        let (team, tier, order, uid) =
+            (self.team.clone(), self.below, self.order.clone(), call.uid.clone());
         async move {
             let earlier = order.earlier_than(&turn)?;
-            let report = team.assign(&context, tier, assignment, earlier).await;
+            let report = team.assign((&context, &uid), tier, assignment, earlier).await;
+            if report.outcome.is_err() {
+                context.leave_unfinished(uid);
+            }
             turn.end(report.outcome.is_ok());
 
             let is_clean = report.is_clean();

@@ -6,9 +6,11 @@ use cascade_agent::Stop;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-/// By title. A title that is used again means the newer delegation.
-#[derive(Default)]
-pub(super) struct Order(Mutex<HashMap<String, Delegation>>);
+pub(super) struct Order {
+    /// By title. A title that is used again means the newer delegation.
+    known: Mutex<HashMap<String, Delegation>>,
+    is_continued: bool,
+}
 
 struct Delegation {
     after: Vec<String>,
@@ -30,9 +32,13 @@ impl Turn {
 }
 
 impl Order {
+    pub(super) fn new(is_continued: bool) -> Self {
+        Self { known: Mutex::default(), is_continued }
+    }
+
     pub(super) fn enter(&self, title: &str, after: Vec<String>) -> Turn {
         let (sender, succeeded) = watch::channel(None);
-        self.0.lock().insert(title.to_owned(), Delegation { after: after.clone(), succeeded });
+        self.known.lock().insert(title.to_owned(), Delegation { after: after.clone(), succeeded });
         Turn { title: title.to_owned(), after, succeeded: sender }
     }
 
@@ -41,7 +47,7 @@ impl Order {
         &self,
         turn: &Turn,
     ) -> Result<impl Future<Output = Result<(), Stop>> + use<>, String> {
-        let known = self.0.lock();
+        let known = self.known.lock();
         let (mut to_visit, mut visited) = (Vec::from_iter(&turn.after), HashSet::new());
         while let Some(title) = to_visit.pop() {
             if *title == turn.title {
@@ -61,13 +67,12 @@ impl Order {
                 turn.title
             )
         };
-        let find = |title: &String| {
-            known
-                .get(title)
-                .map(|other| (title.clone(), other.succeeded.clone()))
-                .ok_or_else(|| unknown(title.clone()))
+        let find = |title: &String| match known.get(title) {
+            Some(other) => Some(Ok((title.clone(), other.succeeded.clone()))),
+            // What was done before the run was continued is not started again, so it is not here.
+            None => (!self.is_continued).then(|| Err(unknown(title.clone()))),
         };
-        let earlier: Vec<_> = turn.after.iter().map(find).collect::<Result<_, _>>()?;
+        let earlier: Vec<_> = turn.after.iter().filter_map(find).collect::<Result<_, _>>()?;
         Ok(async move {
             for (title, mut succeeded) in earlier {
                 if !succeeded

@@ -1,6 +1,6 @@
 //! What an agent is told about one that worked for it.
 
-use cascade_agent::Stop;
+use cascade_agent::{Notes, Stop};
 use cascade_text::{Rope, diff, fence, lines};
 use cascade_workspace::{FileConflict, FileVersion, Merged, WorkspacePath};
 
@@ -10,15 +10,19 @@ pub(super) struct Report {
     pub title: String,
     pub outcome: Result<String, Stop>,
     pub merged: Merged,
+    /// What it had changed, and had failed to merge, before the run was continued.
+    pub earlier: Notes,
 }
 
 impl Report {
     pub(super) fn unstarted(title: String, why: Stop) -> Self {
-        Self { title, outcome: Err(why), merged: Merged::default() }
+        Self { title, outcome: Err(why), merged: Merged::default(), earlier: Notes::default() }
     }
 
     pub(super) fn is_clean(&self) -> bool {
-        self.outcome.is_ok() && self.merged.conflicts.is_empty()
+        self.outcome.is_ok()
+            && self.merged.conflicts.is_empty()
+            && self.earlier.conflicts.is_empty()
     }
 
     pub(super) fn conflicted_files(&self) -> Vec<String> {
@@ -37,11 +41,13 @@ impl Report {
     /// The outcome, the conflicts, and as much of the diff as fits in `limit`.
     pub(super) fn describe(&self, limit: usize) -> String {
         let mut parts = vec![self.headline()];
+        parts.extend(self.earlier.conflicts.iter().cloned());
+        parts.extend(describe_conflicts(&format!("\"{}\"", self.title), &self.merged));
+        let earlier = Vec::from_iter(self.earlier.changed.iter().map(String::as_str)).join(", ");
         parts.extend(
-            self.merged
-                .conflicts
-                .iter()
-                .map(|(path, conflict)| self.describe_conflict(path, conflict)),
+            (!earlier.is_empty()).then(|| {
+                format!("Before the run was interrupted, it changed {earlier}. Since then:")
+            }),
         );
         let diff: String = self.merged.changed.iter().map(describe_change).collect();
         parts.push(match diff.len() {
@@ -54,24 +60,27 @@ impl Report {
         });
         parts.join("\n")
     }
+}
 
-    fn describe_conflict(&self, path: &WorkspacePath, conflict: &FileConflict) -> String {
-        let title = &self.title;
-        match conflict {
-            FileConflict::Deleted => format!(
-                "CONFLICT in {path}: of \"{title}\" and another agent, one removed it and one changed it. It was kept."
-            ),
-            FileConflict::Lines(conflict) => {
-                let [base, ours, theirs] = [&conflict.base, &conflict.ours, &conflict.theirs]
-                    .map(|text| fence::wrap("", text));
-                format!(
-                    "CONFLICT in {path} at line {}. Both started from:\n{base}\nThe file now has another agent's version:\n{ours}\n\
-                     \"{title}\" wanted this, which is not in the file. Edit the file so that it does both:\n{theirs}",
-                    conflict.lines.start + 1
-                )
-            }
+/// What of `who`'s work is not in the files, in words that let an agent put it there.
+pub fn describe_conflicts(who: &str, merged: &Merged) -> Vec<String> {
+    let describe = |(path, conflict): &(WorkspacePath, FileConflict)| match conflict {
+        FileConflict::Deleted => {
+            format!(
+                "CONFLICT in {path}: of {who} and another agent, one removed it and one changed it. It was kept."
+            )
         }
-    }
+        FileConflict::Lines(conflict) => {
+            let [base, ours, theirs] = [&conflict.base, &conflict.ours, &conflict.theirs]
+                .map(|text| fence::wrap("", text));
+            format!(
+                "CONFLICT in {path} at line {}. Both started from:\n{base}\nThe file now has another agent's version:\n{ours}\n\
+                 {who} wanted this, which is not in the file. Edit the file so that it does both:\n{theirs}",
+                conflict.lines.start + 1
+            )
+        }
+    };
+    merged.conflicts.iter().map(describe).collect()
 }
 
 fn describe_change(FileVersion { path, base, text, .. }: &FileVersion) -> String {

@@ -4,15 +4,9 @@ use std::sync::Arc;
 
 use cascade_text::Rope;
 use cascade_text::merge::{self, Conflict};
-use parking_lot::Mutex;
 
 use super::{Draft, Entries, Entry, FileVersion, Layer};
 use crate::WorkspacePath;
-
-pub struct Fork {
-    pub draft: Arc<Draft>,
-    start: Entries,
-}
 
 #[derive(Debug, Default)]
 pub struct Merged {
@@ -30,21 +24,40 @@ pub enum FileConflict {
 }
 
 impl Draft {
-    pub fn fork(&self) -> Fork {
-        let start = self.layer.lock().entries.clone();
-        let layer = Mutex::new(Layer { entries: start.clone(), ..Layer::default() });
-        Fork { draft: Arc::new(Draft { snapshot: self.snapshot.clone(), layer }), start }
+    pub fn fork(&self) -> Arc<Draft> {
+        let fork = self.pristine();
+        self.restart(&fork);
+        Arc::new(fork)
     }
 
     /// Brings a fork that nobody has used yet up to date.
-    pub fn restart(&self, fork: &mut Fork) {
-        fork.start = self.layer.lock().entries.clone();
-        fork.draft.layer.lock().entries = fork.start.clone();
+    pub fn restart(&self, fork: &Draft) {
+        let start = self.layer.lock().entries.clone();
+        *fork.layer.lock() = Layer { entries: start.clone(), start, ..Layer::default() };
     }
 
-    pub fn merge(&self, fork: &Fork) -> Merged {
-        let mut theirs = fork.draft.layer.lock().entries.clone();
-        theirs.retain(|path, entry| fork.start.get(path) != Some(entry));
+    pub fn merge(&self, fork: &Draft) -> Merged {
+        let (start, mut theirs) = {
+            let layer = fork.layer.lock();
+            (layer.start.clone(), layer.entries.clone())
+        };
+        theirs.retain(|path, entry| start.get(path) != Some(entry));
+        self.merge_entries(&start, theirs)
+    }
+
+    /// Merges in the changes that the log has of another draft, each from its own base.
+    pub fn merge_versions(&self, versions: Vec<FileVersion>) -> Merged {
+        let (mut start, mut theirs) = (Entries::new(), Entries::new());
+        for FileVersion { path, moved_from, base, text, executable } in versions {
+            // A deleted file is known by what was saved there.
+            self.snapshot.saved_hash(&path);
+            start.insert(path.clone(), Entry { text: base, ..Entry::default() });
+            theirs.insert(path, Entry { text, executable, moved_from });
+        }
+        self.merge_entries(&start, theirs)
+    }
+
+    fn merge_entries(&self, start: &Entries, theirs: Entries) -> Merged {
         let mut merged = Merged::default();
         let mut layer = self.layer.lock();
         for (path, theirs) in theirs {
@@ -54,7 +67,7 @@ impl Draft {
                     .cloned()
                     .unwrap_or_else(|| Entry { text: self.base(&path), ..Entry::default() })
             };
-            let (base, ours) = (entry_in(&fork.start), entry_in(&layer.entries));
+            let (base, ours) = (entry_in(start), entry_in(&layer.entries));
             let mut conflicts = Vec::new();
             let text = merge_texts(base.text, ours.text.clone(), theirs.text, &mut conflicts);
             let executable = if theirs.executable == base.executable {

@@ -10,8 +10,8 @@ use cascade_text::Rope;
 use parking_lot::Mutex;
 
 use crate::shadow::Content;
-use crate::{FileError, Root, Snapshot, Source, WorkspacePath, disk};
-pub use fork::{FileConflict, Fork, Merged};
+use crate::{FileError, Root, Sight, Snapshot, Source, WorkspacePath, disk};
+pub use fork::{FileConflict, Merged};
 
 pub struct Draft {
     snapshot: Arc<Snapshot>,
@@ -21,6 +21,8 @@ pub struct Draft {
 #[derive(Default)]
 struct Layer {
     entries: Entries,
+    /// What a fork began with.
+    start: Entries,
     unlogged: BTreeSet<WorkspacePath>,
     edits: u64,
 }
@@ -157,14 +159,19 @@ impl Draft {
         self.layer.lock().edits
     }
 
-    /// The files that changed since the last call, for the event log.
+    /// The files that changed since the last call, for the event log. A fork's bases are what it began with.
     pub fn take_unlogged(&self) -> Vec<FileVersion> {
         let paths = std::mem::take(&mut self.layer.lock().unlogged);
         let entries: Vec<_> = paths
             .into_iter()
             .filter_map(|path| Some((self.layer.lock().entries.get(&path)?.clone(), path)))
             .collect();
-        entries.into_iter().map(|(entry, path)| self.version(path, entry)).collect()
+        let from_start = |(entry, path): (Entry, WorkspacePath)| {
+            let start = self.layer.lock().start.get(&path).map(|start| start.text.clone());
+            let version = self.version(path, entry);
+            FileVersion { base: start.unwrap_or(version.base.clone()), ..version }
+        };
+        entries.into_iter().map(from_start).collect()
     }
 
     /// Every file that the draft touches. A moved file is listed once, with the base that it had before.
@@ -206,6 +213,17 @@ impl Draft {
     /// The same snapshot with no change made.
     pub(crate) fn pristine(&self) -> Self {
         Self { snapshot: self.snapshot.clone(), layer: Mutex::default() }
+    }
+
+    /// The file as it would be seen had the draft been applied.
+    pub(crate) fn look(&self, path: &WorkspacePath) -> Sight {
+        match self.layer.lock().entries.get(path).cloned() {
+            Some(Entry { text: None, .. }) => Sight::default(),
+            Some(Entry { text, .. }) => {
+                Sight { text, is_on_disk: true, ..self.snapshot.look(path) }
+            }
+            None => self.snapshot.look(path),
+        }
     }
 
     pub(crate) fn is_executable(&self, path: &WorkspacePath) -> bool {

@@ -32,6 +32,27 @@ impl Proposal {
         Ok(Carried { start, keys })
     }
 
+    /// Takes the applied hunks of these runs back in `draft`, and leaves the user's text alone.
+    /// Returns how many could not be, since their lines have changed.
+    pub fn undo_into(&self, draft: &Draft, runs: &[RunId]) -> Result<usize, FileError> {
+        let is_due =
+            |key: &Key| self.was_sent(*key) && runs.contains(&self.entries[key].review.run_id);
+        let mut left =
+            BTreeSet::from_iter(self.keys_in(HunkState::Applied).into_iter().filter(is_due));
+        let mut shadow = self.clone();
+        // Undoing a hunk can uncover an older one on the same lines, hence the rounds.
+        loop {
+            shadow.follow(&|path| draft.look(path), &|_| true);
+            left.retain(|key| shadow.standing(*key).0 == Side::New);
+            let delivery = shadow.dispatch(&Vec::from_iter(left.iter().copied()));
+            if delivery.is_empty() {
+                return Ok(left.len());
+            }
+            delivery.write_into(draft)?;
+            left = &left - &delivery.keys().collect();
+        }
+    }
+
     fn as_found_by(&self, draft: &Draft) -> Self {
         let mut start = self.clone();
         start.follow(&|path| draft.snapshot().look(path), &|_| true);

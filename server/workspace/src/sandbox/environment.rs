@@ -161,7 +161,7 @@ pub(crate) fn confined_variables(granted: &[String], network: bool) -> BTreeMap<
 pub(crate) fn real_variables(keys: &[String]) -> BTreeMap<String, String> {
     variables(|name| {
         !name.ends_with("_API_KEY")
-            && name != "AZURE_OPENAI_KEY"
+            && !matches!(name, "AZURE_OPENAI_KEY" | "CASCADE_MASTER_PASSWORD")
             && !keys.iter().any(|key| key == name)
     })
 }

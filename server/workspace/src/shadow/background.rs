@@ -41,6 +41,10 @@ impl Bench {
         Self { session, commands: Mutex::default(), doors: OnceLock::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.commands.lock().is_empty()
+    }
+
     pub(super) fn door_folder(&self) -> Option<PathBuf> {
         self.doors.get().map(|folder| folder.path().to_owned())
     }
