@@ -40,8 +40,8 @@ local function prompting(command, mode, desc)
     range = true,
     bang = true,
     -- `complete = 'file'` would expand each % and # in the prompt.
-    complete = function(lead)
-      return vim.fn.getcompletion(lead, 'file')
+    complete = function(lead, line, column)
+      return require('cascade.completion').candidates(lead, line:sub(1, column))
     end,
   })
   plug(mode == 'auto' and 'prompt' or mode, { 'n', 'x' }, command)
@@ -89,6 +89,7 @@ scoped('CascadeCheck', { 'hunk', 'file', 'all' }, 'Run the checks on hunks')
 scoped('CascadeUndo', { 'hunk', 'run' }, 'Take accepted hunks back')
 scoped('CascadeAuto', { 'on', 'off' }, 'Switch autonomy')
 plain('CascadeNew', 'Start a new session')
+plain('CascadeSessions', 'Pick a session to go back to')
 plain('CascadeStop', 'Stop the run')
 plain('CascadeSkip', 'End the run without waiting for its checks')
 plain('CascadePanel', 'Show or hide the panel')
@@ -98,3 +99,9 @@ plain('CascadeList', 'List the open hunks in the quickfix window')
 plain('CascadeEdit', 'Change the text that a hunk proposes')
 plain('CascadeRedo', 'Have a conflicting hunk made again')
 plain('CascadeRollback', 'Take back all that this session changed')
+
+vim.api.nvim_create_user_command('CascadeContinue', function(call)
+  require('cascade').continue({ raise_cap = call.bang })
+end, { desc = 'Go on with a run that stopped; with !, raise its cap', bang = true, bar = true })
+plug('continue', 'n', 'CascadeContinue')
+plug('continue-raise', 'n', 'CascadeContinue!')

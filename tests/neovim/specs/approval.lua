@@ -20,7 +20,40 @@ local function await_no_question(nvim)
   end)
 end
 
+-- Prompts in a repository whose own config asks for the model "theirs".
+local function prompt_with_workspace_config(nvim)
+  nvim:write('.cascade/config.json', '{ "models": { "t1": "theirs", "t2": "theirs" } }\n')
+  nvim.model:script({ text = 'Trusted.', model = 'theirs' }, { text = 'Not trusted.' })
+  nvim:command('Cascade hello')
+end
+
 return function(test)
+  test("a workspace's config is shown, and trusted for good only as it stands", function(nvim)
+    prompt_with_workspace_config(nvim)
+    local question = nvim:await_question()
+    expect.contains(question, 'Trust ' .. nvim:path('.cascade/config.json'))
+    expect.contains(question, '"t2": "theirs"')
+    expect.equal(nvim.model.prompts, {})
+    nvim:choose('Always')
+    nvim:await_panel('Trusted.')
+
+    nvim:quit()
+    nvim:run(':Cascade hello<CR>', { text = 'Trusted.', model = 'theirs' })
+    nvim:write('.cascade/config.json', '{ "models": { "t2": "another" } }\n')
+    nvim:command('Cascade hello')
+    expect.contains(nvim:await_question(), '"t2": "another"')
+  end)
+
+  test("a workspace's config that is denied is left out, and not asked about again", function(nvim)
+    prompt_with_workspace_config(nvim)
+    nvim:await_question()
+    nvim:type('q')
+    nvim:await_panel('Not trusted.')
+    nvim:await_panel('\ndone · ')
+    nvim:run(':Cascade again<CR>', { text = 'Still not.' })
+    expect.lacks(nvim:panel(), 'Trusted.')
+  end)
+
   test('a yes lets the edit through, and the cursor goes back', function(nvim)
     edit_linter_config(nvim)
     expect.contains(nvim:await_question(), 'ruff.toml')

@@ -6,13 +6,6 @@ local function health(nvim)
   return table.concat(nvim:lines(), '\n')
 end
 
-local function crash_server(nvim)
-  -- The server is the only child of the Neovim under test.
-  local children = nvim:call('nvim_get_proc_children', nvim:eval('getpid()'))
-  expect.equal(#children, 1)
-  vim.uv.kill(children[1], 'sigkill')
-end
-
 return function(test)
   test('nothing is loaded until it is used', function(nvim)
     nvim:open('a.txt', 'a\n')
@@ -91,7 +84,7 @@ return function(test)
     nvim.model:script({ text = 'Working', hold = true })
     nvim:command('Cascade more')
     nvim:await_panel('Working')
-    crash_server(nvim)
+    nvim:crash_server()
     nvim:await_panel('The server stopped')
     nvim:type('Ozero<Esc>:CascadeAccept all<CR>')
     nvim:await_lines({ 'zero', 'one', 'TWO' })

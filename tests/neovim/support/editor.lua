@@ -22,6 +22,7 @@ function Editor.new()
     models = { t1 = 'big', t2 = 'mid', t3 = 'small' },
     modelInfo = { big = price, mid = price, small = price },
     t3Execution = 'parallel',
+    retry = { maxRetries = 0 },
   })
   return self
 end
@@ -64,6 +65,7 @@ function Editor:call(method, ...)
     or vim.fn.jobstart({ vim.v.progpath, '--embed', '--headless', '-u', support .. '/init.lua' }, {
       rpc = true,
       cwd = self:path(''),
+      -- No provider's key may reach the server.
       clear_env = true,
       env = {
         PATH = vim.env.PATH,
@@ -71,6 +73,7 @@ function Editor:call(method, ...)
         CASCADE_HOME = home,
         CASCADE_BIN = vim.fs.abspath(vim.env.CASCADE_BIN),
         CASCADE_PLUGIN = self.repository .. '/editors/neovim',
+        CASCADE_CATALOGUE_URL = 'http://' .. self.model.address .. '/prices.json',
         OLLAMA_HOST = self.ollama_host,
       },
     })
@@ -140,9 +143,14 @@ function Editor:choose(label)
   self:type(assert(question:match('\n(%d)%. ' .. label), question) .. '<CR>')
 end
 
+function Editor:statusline()
+  return self:lua('return require("cascade").statusline()')
+end
+
+-- Waits for the status line, less the cost at its end.
 function Editor:await_status(expected, timeout_ms)
   expect.eventually(function()
-    expect.equal(self:lua('return require("cascade").statusline()'), expected)
+    expect.equal(self:statusline():gsub(' · %$.*', ''):gsub('^Cascade: %$.*', ''), expected)
   end, timeout_ms)
 end
 
@@ -204,6 +212,12 @@ function Editor:run(keys, ...)
   end)
 end
 
+-- Types a slash command, and waits until the panel holds `part`.
+function Editor:slash(line, part)
+  self:type((':Cascade %s<CR>'):format(line))
+  self:await_panel(part)
+end
+
 -- Has an agent make `calls`, and waits until `count` hunks are open.
 function Editor:propose(count, calls, prompt)
   self:run(
@@ -232,12 +246,25 @@ function Editor:describe()
   return table.concat({ self:panel(), messages, self:eval('execute("messages")') }, '\n---\n')
 end
 
-function Editor:close()
+function Editor:crash_server()
+  -- The server is the only child of the Neovim under test.
+  local children = self:call('nvim_get_proc_children', self:eval('getpid()'))
+  expect.equal(#children, 1)
+  vim.uv.kill(children[1], 'sigkill')
+end
+
+-- The next call starts a new Neovim, with the same files and HOME.
+function Editor:quit()
   if self.channel then
     vim.rpcnotify(self.channel, 'nvim_input', '<C-\\><C-n>:qall!<CR>')
     vim.fn.jobwait({ self.channel }, 5000)
     vim.fn.jobstop(self.channel)
+    self.channel = nil
   end
+end
+
+function Editor:close()
+  self:quit()
   for _, cleanup in ipairs(self.cleanups) do
     cleanup()
   end

@@ -13,3 +13,10 @@ end
 function vim.ui.input(_, on_confirm)
   seen.answer_input = on_confirm
 end
+
+function vim.ui.select(items, opts, on_choice)
+  seen.choices = vim.tbl_map(opts.format_item, items)
+  function seen.pick(index)
+    on_choice(items[index], index)
+  end
+end

@@ -2,7 +2,7 @@
 --
 -- A reply has `text` and, in its list part, tool calls. It answers the first request that holds
 -- `when` and asks for `model`, if it names those. With `hold`, it streams its text and then waits
--- for `release`.
+-- for `release`. With `cut`, it streams its text and hangs up. With `status`, it is that HTTP error.
 local expect = require('support.expect')
 
 local Model = {}
@@ -51,12 +51,17 @@ function Model:answer(socket, body)
     return respond(socket, '400 Bad Request', { error = { message = 'no reply is left' } })
   end
   table.remove(self.replies, index)
+  if reply.status then
+    return respond(socket, reply.status, { error = { message = reply.text } })
+  end
   socket:write('HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n')
   for piece in (reply.text or ''):gmatch('%s*%S*') do
     send_chunk(socket, { content = piece })
   end
   if reply.hold then
     table.insert(self.held, { socket, reply })
+  elseif reply.cut then
+    hang_up(socket)
   else
     self:complete(socket, reply)
   end

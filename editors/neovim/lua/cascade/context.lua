@@ -23,7 +23,7 @@ end
 
 --- The panel stands for the window that the user came from.
 ---@return integer
-local function source_buffer()
+function M.source_buffer()
   local from_panel = vim.bo.filetype == 'cascade'
   return from_panel and api.nvim_win_get_buf(vim.fn.win_getid(vim.fn.winnr('#')))
     or api.nvim_get_current_buf()
@@ -39,7 +39,7 @@ function M.capture(lines)
     lines = { vim.fn.line("'<"), vim.fn.line("'>") }
   end
   if not lines then
-    return { buf = source_buffer() }
+    return { buf = M.source_buffer() }
   end
   local buf = api.nvim_get_current_buf()
   if not workspace.path(buf) then

@@ -17,6 +17,15 @@ function M.new()
   start('session', 'reset')
 end
 
+function M.sessions()
+  start('picker', 'pick_session')
+end
+
+---@param opts? { raise_cap?: boolean }
+function M.continue(opts)
+  start('prompt', 'continue', opts and opts.raise_cap)
+end
+
 function M.stop()
   start('session', 'stop')
 end
@@ -79,7 +88,7 @@ function M.rollback()
   start('review', 'rollback')
 end
 
---- A short status, which is empty when nothing runs and nothing waits for review.
+--- A short status, which is empty when nothing runs, waits for review or has been spent.
 ---@return string
 function M.statusline()
   return package.loaded['cascade.session'] and require('cascade.view.status').line() or ''

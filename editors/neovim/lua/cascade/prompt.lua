@@ -1,8 +1,10 @@
---- Turns a command into a run.
+--- Turns what the user types into a run, steering for one, or a slash command.
 local context = require('cascade.context')
 local panel = require('cascade.view.panel')
 local scratch = require('cascade.view.scratch')
 local session = require('cascade.session')
+local slash = require('cascade.slash')
+local steering = require('cascade.steering')
 local task = require('cascade.task')
 local workspace = require('cascade.workspace')
 
@@ -25,21 +27,18 @@ local function send(opts, origin, prompt)
   end
   local params = context.describe(origin)
   local root = not params.activeFile and session.root() or workspace.root_of(origin.buf)
-  session.prompt(
-    root,
-    vim.tbl_extend(
-      'error',
-      params,
-      { prompt = vim.trim(prompt), mode = opts.mode, tier = opts.tier }
-    )
-  )
+  prompt = vim.trim(prompt)
+  if slash.is_command(prompt, root) then
+    return slash.run(prompt)
+  end
+  local choices = { prompt = prompt, mode = opts.mode, tier = opts.tier }
+  steering.steer_or_start(root, vim.tbl_extend('error', params, choices))
   panel.open()
 end
 
 ---@async
 ---@param opts cascade.PromptOptions
 function M.ask_and_send(opts)
-  session.require_idle()
   local whole_buffer = opts.mode == 'rewrite' and { 1, vim.fn.line('$') } or nil
   local origin = context.capture(opts.lines or whole_buffer)
   local title = opts.mode and opts.mode ~= 'auto' and 'Cascade ' .. opts.mode or 'Cascade'
@@ -55,6 +54,16 @@ function M.ask_and_send(opts)
     end)
   end
   send(opts, origin, prompt)
+end
+
+--- Goes on with the session's last run, from where it stopped.
+---@async
+---@param raise_cap? boolean
+function M.continue(raise_cap)
+  local id = session.id() or error('There is no session yet. :CascadeSessions picks one.', 0)
+  local title = raise_cap and 'Continue, with the cap raised' or 'Continue'
+  session.start(title, 'continue', { sessionId = id, raiseCap = raise_cap })
+  panel.open()
 end
 
 return M

@@ -18,6 +18,9 @@ local M = {}
 --- Oldest first.
 ---@type cascade.Proposal[]
 local proposals = {}
+--- The ids of those that are not shown, whatever happens to them.
+---@type table<string, true>
+local set_aside = {}
 
 --- The last known hunks that are `wanted`, oldest proposal first.
 ---@param wanted fun(hunk: cascade.Hunk): boolean
@@ -89,6 +92,13 @@ function M.accepted_in(buf)
   return vim.iter(found):rev():totable()
 end
 
+local function draw()
+  local open = M.open()
+  inline.show(open)
+  quickfix.update(open)
+  task.announce()
+end
+
 --- Asks until an answer describes the present text, with one request at a time.
 ---@async
 ---@param proposal cascade.Proposal
@@ -109,21 +119,57 @@ local function refresh(proposal)
     error(result, 0)
   end
   proposal.hunks, proposal.checks = result.hunks, result.checks
-  local open = M.open()
-  inline.show(open)
-  quickfix.update(open)
-  task.announce()
+  draw()
+end
+
+--- Shows a proposal, and follows it from now on.
+---@async
+---@param id string
+function M.load(id)
+  set_aside[id] = nil
+  local proposal = vim.iter(proposals):find(function(known)
+    return known.id == id
+  end)
+  if not proposal then
+    proposal = { id = id, hunks = {}, checks = {} }
+    table.insert(proposals, proposal)
+  end
+  refresh(proposal)
+end
+
+---@param unwanted cascade.Proposal[]
+local function put_away(unwanted)
+  for _, proposal in ipairs(unwanted) do
+    set_aside[proposal.id] = true
+  end
+  proposals = vim.tbl_filter(function(proposal)
+    return not set_aside[proposal.id]
+  end, proposals)
+  draw()
+end
+
+--- Hides the open hunks of other sessions, since a branch has copies of them. The server keeps them.
+---@param id? string The proposal that stays.
+function M.set_aside_all_but(id)
+  put_away(vim.tbl_filter(function(proposal)
+    return proposal.id ~= id and vim.iter(proposal.hunks):any(hunks.is_open)
+  end, proposals))
+end
+
+--- Forgets the proposals that went with a deleted session.
+---@async
+function M.drop_deleted()
+  local gone = {}
+  for _, proposal in ipairs(proposals) do
+    gone[#gone + 1] = not pcall(fetch, proposal.id) and proposal or nil
+  end
+  put_away(gone)
 end
 
 server.on('cascade/proposal/changed', function(params)
-  local proposal = vim.iter(proposals):find(function(known)
-    return known.id == params.proposalId
-  end)
-  if not proposal then
-    proposal = { id = params.proposalId, hunks = {}, checks = {} }
-    table.insert(proposals, proposal)
+  if not set_aside[params.proposalId] then
+    task.run(M.load, params.proposalId)
   end
-  task.run(refresh, proposal)
 end)
 
 -- The server says nothing when hunks only move.

@@ -13,6 +13,8 @@ local workspace_edit = require('cascade.workspace_edit')
 
 local M = {}
 
+local NOTHING_ACCEPTED = 'Nothing has been accepted in this session.'
+
 ---@alias cascade.Scope 'hunk'|'file'|'all'
 
 ---@param scope cascade.Scope
@@ -166,7 +168,7 @@ local function accepted_by_run()
     end)
     groups[#groups + 1] = #found > 0 and found or nil
   end
-  return #groups > 0 and groups or error('Nothing has been accepted in this session.', 0)
+  return groups
 end
 
 ---@async
@@ -183,15 +185,18 @@ function M.undo(scope)
   if scope ~= 'hunk' and scope ~= 'run' then
     error(('Expected hunk or run, but got "%s".'):format(scope), 0)
   end
-  local chosen = scope == 'run' and table.remove(accepted_by_run())
-    or { accepted_hunk_under_cursor() }
+  local chosen = scope == 'hunk' and { accepted_hunk_under_cursor() }
+    or table.remove(accepted_by_run())
+    or error(NOTHING_ACCEPTED, 0)
   change_files('Took back', 'proposal/undo', chosen)
 end
 
 ---@async
 function M.rollback()
+  local id = session.id() or error(NOTHING_ACCEPTED, 0)
+  -- In a restored session, the server knows of more than these.
   local accepted = vim.iter(accepted_by_run()):flatten():totable()
-  change_files('Took back', 'rollback', accepted, { { sessionId = session.id() } })
+  change_files('Took back', 'rollback', accepted, { { sessionId = id } })
 end
 
 return M

@@ -1,9 +1,14 @@
 --- One run, as its events have told it so far.
 
 ---@alias cascade.Step cascade.ToolEvent|cascade.CheckEvent
----@alias cascade.Entry cascade.Step|cascade.TextEvent|cascade.ApprovalEvent|cascade.WarningEvent
+---@alias cascade.Setback cascade.WarningEvent|cascade.RetryEvent|cascade.FailoverEvent
+---@alias cascade.Remark cascade.ApprovalEvent|cascade.CompactedEvent|cascade.SteerEvent
+---@alias cascade.Entry cascade.Step|cascade.TextEvent|cascade.Setback|cascade.Remark
 
 local TAIL_BYTES = 2000
+
+--- Events that are entries just as they come.
+local SELF_CONTAINED = { 'approval', 'compacted', 'failover', 'retry', 'steer', 'warning' }
 
 ---@class cascade.Run
 ---@field id string
@@ -14,6 +19,7 @@ local TAIL_BYTES = 2000
 ---@field agents cascade.AgentEvent[]
 ---@field sandbox? cascade.SandboxEvent
 ---@field outcome? cascade.Outcome
+---@field cost_usd? number So far. It is absent if a price is unknown.
 ---@field private latest table<string, cascade.Entry> By agent.
 local Run = {}
 Run.__index = Run
@@ -24,8 +30,18 @@ Run.__index = Run
 ---@return cascade.Run
 function Run.new(id, prompt, selection)
   local run = { id = id, prompt = prompt, selection = selection, entries = {}, agents = {} }
-  run.latest = {}
+  run.latest, run.cost_usd = {}, 0
   return setmetatable(run, Run)
+end
+
+--- A stored turn has its prompt and its end, but none of the steps between.
+---@param turn cascade.Turn
+---@return cascade.Run
+function Run.restore(turn)
+  local run = Run.new(turn.runId, turn.prompt)
+  run:finish({ status = turn.status or 'running', answer = turn.answer, error = turn.error })
+  run.cost_usd = turn.costUsd
+  return run
 end
 
 --- Puts `item` in the place of the last one that `matches`, or else at the end.
@@ -55,6 +71,34 @@ function Run:add_text(event)
   else
     self.latest[event.agentId] = event
     table.insert(self.entries, event)
+  end
+end
+
+--- Reasoning may have split the text that is taken back over several paragraphs.
+---@private
+---@param event cascade.TextEvent
+function Run:retract(event)
+  local bytes = #event.text
+  for index = #self.entries, 1, -1 do
+    local entry = self.entries[index]
+    if bytes > 0 and entry.type == 'text' and entry.agentId == event.agentId then
+      local kept = math.max(0, #entry.text - bytes)
+      bytes, entry.text = bytes - (#entry.text - kept), entry.text:sub(1, kept)
+      if kept == 0 then
+        table.remove(self.entries, index)
+      end
+      self.latest[event.agentId] = kept > 0 and entry or nil
+    end
+  end
+end
+
+---@private
+---@param event cascade.UsageEvent
+function Run:add_usage(event)
+  self.cost_usd = self.cost_usd and event.costUsd and self.cost_usd + event.costUsd
+  -- The call that repeats a failed one goes on with its paragraph.
+  if not event.failed then
+    self.latest[event.agentId] = nil
   end
 end
 
@@ -92,6 +136,9 @@ end
 ---@param outcome cascade.Outcome
 function Run:finish(outcome)
   self.outcome = outcome
+  if outcome.receipt then
+    self.cost_usd = outcome.costUsd
+  end
   for _, entry in ipairs(self.entries) do
     if entry.status == 'running' then
       entry.status = 'skipped'
@@ -117,8 +164,10 @@ function Run:record(event)
     end)
   elseif event.type == 'text' or event.type == 'reasoning' then
     self:add_text(event)
+  elseif event.type == 'retract' then
+    self:retract(event)
   elseif event.type == 'usage' then
-    self.latest[event.agentId] = nil
+    self:add_usage(event)
   elseif event.type == 'tool' or event.type == 'check' then
     if event.name ~= 'finish' or event.state == 'failed' then
       self:add_step(event)
@@ -127,7 +176,7 @@ function Run:record(event)
     self:add_output(event)
   elseif event.type == 'sandbox' then
     self.sandbox = event
-  elseif event.type == 'warning' or event.type == 'approval' then
+  elseif vim.list_contains(SELF_CONTAINED, event.type) then
     table.insert(self.entries, event)
   elseif event.type == 'finished' then
     self:finish(event)

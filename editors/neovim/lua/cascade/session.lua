@@ -1,22 +1,27 @@
 --- The conversation that the next prompt continues.
 local Run = require('cascade.run')
 local approval = require('cascade.approval')
+local proposals = require('cascade.proposals')
 local server = require('cascade.server')
 local task = require('cascade.task')
 local workspace = require('cascade.workspace')
 local workspace_edit = require('cascade.workspace_edit')
-
-require('cascade.proposals')
 
 local M = {}
 
 --- The kinds of question whose answer is of use after the run.
 local OUTLASTS_ITS_RUN = { grant = true, install = true, trust = true }
 
----@alias cascade.Session { id?: string, root?: string, runs: cascade.Run[] }
+---@alias cascade.Reply { line: string, markdown: string } A slash command and its answer.
+
+---@class cascade.Session
+---@field id? string
+---@field root? string
+---@field runs cascade.Run[]
+---@field replies table<integer, cascade.Reply[]> By the number of runs that came before them.
 
 ---@type cascade.Session
-local session = { runs = {} }
+local session = { runs = {}, replies = {} }
 local starting = false
 
 ---@return string?
@@ -34,6 +39,25 @@ function M.runs()
   return session.runs
 end
 
+--- The replies that came after the first `count` runs, and before the next.
+---@param count integer
+---@return cascade.Reply[]
+function M.replies_after(count)
+  return session.replies[count] or {}
+end
+
+---@param reply cascade.Reply
+function M.add_reply(reply)
+  session.replies[#session.runs] = vim.list_extend(M.replies_after(#session.runs), { reply })
+  task.announce()
+end
+
+--- Whether a run has been asked for, but has no id yet.
+---@return boolean
+function M.is_starting()
+  return starting
+end
+
 --- The run in progress, if there is one, and if it has the `id` that may be given.
 ---@param id? string
 ---@return cascade.Run?
@@ -49,12 +73,58 @@ function M.require_idle()
 end
 
 --- Has the server stop the old session's background commands, and forget what it was allowed.
----@param successor cascade.Session
-local function replace_session(successor)
-  if session.id and server.id() then
+---@param id? string
+---@param root? string
+local function replace_session(id, root)
+  if session.id and session.id ~= id and server.id() then
     task.run(server.request, 'session/end', { sessionId = session.id })
   end
-  session = successor
+  session = { id = id, root = root, runs = {}, replies = {} }
+  task.announce()
+end
+
+--- Follows a run that the server has started, into its session if that is another one.
+---@param started cascade.RunStarted
+---@param title string
+---@param root? string
+---@param selection? lsp.Location
+function M.follow(started, title, root, selection)
+  if started.sessionId ~= session.id then
+    replace_session(started.sessionId, root)
+  end
+  table.insert(session.runs, Run.new(started.runId, title, selection))
+  task.announce()
+end
+
+--- Makes `view` the session. A run of it that is being followed keeps what it has streamed.
+---@async
+---@param view cascade.SessionView
+function M.restore(view)
+  if view.sessionId ~= session.id then
+    M.require_idle()
+    proposals.set_aside_all_but(view.proposalId)
+  end
+  local followed = view.sessionId == session.id and session.runs or {}
+  replace_session(view.sessionId, workspace.root_named(view.workspace))
+  for _, turn in ipairs(view.turns) do
+    local known = vim.iter(followed):find(function(run)
+      return run.id == turn.runId
+    end)
+    table.insert(session.runs, known or Run.restore(turn))
+  end
+  if view.proposalId then
+    proposals.load(view.proposalId)
+  end
+end
+
+--- Lets go of a session that the server has deleted.
+---@async
+---@param id string
+function M.forget(id)
+  if id == session.id then
+    session = { runs = {}, replies = {} }
+  end
+  proposals.drop_deleted()
 end
 
 --- Makes a request that starts a run, and follows that run.
@@ -73,14 +143,11 @@ function M.start(title, method, params, root)
     return server.request(method, params)
   end)
   starting = false
+  task.announce()
   if not ok then
     error(result, 0)
   end
-  if result.sessionId ~= session.id then
-    replace_session({ id = result.sessionId, root = root, runs = {} })
-  end
-  table.insert(session.runs, Run.new(result.runId, title, params.selection))
-  task.announce()
+  M.follow(result, title, root, params.selection)
 end
 
 --- A session has one folder, so a prompt from another one starts a new session.
@@ -121,8 +188,7 @@ end
 --- Forgets the conversation. Its open hunks stay until they are reviewed.
 function M.reset()
   M.require_idle()
-  replace_session({ runs = {} })
-  task.announce()
+  replace_session()
   task.notify('The next prompt starts a new session.')
 end
 

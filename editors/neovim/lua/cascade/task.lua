@@ -67,4 +67,18 @@ M.announce = M.throttle(30, function()
   vim.cmd.redrawstatus({ bang = true })
 end)
 
+--- Waits until `condition` holds, looking again at each announcement.
+---@async
+---@param condition fun(): any
+function M.await_news(condition)
+  while not condition() do
+    M.await(function(resume)
+      vim.api.nvim_create_autocmd(
+        'User',
+        { pattern = 'CascadeChanged', once = true, callback = vim.schedule_wrap(resume) }
+      )
+    end)
+  end
+end
+
 return M

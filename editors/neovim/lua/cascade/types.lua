@@ -91,16 +91,68 @@
 ---@class cascade.WarningEvent: cascade.Event
 ---@field message string
 
----@class cascade.Receipt
----@field elapsedMs integer
----@field calls integer
----@field inputTokens integer
----@field outputTokens integer
+---@class cascade.RetryEvent: cascade.Event
+---@field agentId string
+---@field attempt integer
+---@field delayMs integer
+---@field cause string
 
----@class cascade.Outcome The `finished` event, or the plugin's own when the server is gone.
----@field status 'done'|'failed'|'cancelled'
+---@class cascade.FailoverEvent: cascade.Event
+---@field tier cascade.Tier
+---@field from string
+---@field to string
+---@field cause string
+
+---@class cascade.CompactedEvent: cascade.Event
+---@field agentId string
+---@field fromBytes integer
+---@field toBytes integer
+
+---@class cascade.SteerEvent: cascade.Event
+---@field prompt string
+
+---@class cascade.UsageEvent: cascade.Event
+---@field agentId string
+---@field costUsd? number
+---@field failed boolean
+
+---@class cascade.Cap
+---@field key 'maxCostPerRunUsd'|'maxTokensPerRun'|'sessionBudgetUsd'|'dailyBudgetUsd'
+---@field raised number
+
+---@alias cascade.Status 'done'|'failed'|'cancelled'|'budget'
+
+---@class cascade.Outcome The `finished` event, or what the plugin knows in its place.
+---@field status cascade.Status|'running' A restored run may be going on in another process.
 ---@field answer? string
 ---@field error? string
 ---@field costUsd? number
 ---@field applied? boolean
----@field receipt? cascade.Receipt
+---@field receipt? { summary: string }
+---@field cap? cascade.Cap
+
+---@class cascade.RunStarted
+---@field runId string
+---@field sessionId string
+
+---@class cascade.Turn
+---@field runId string
+---@field prompt string
+---@field status? cascade.Status
+---@field answer string
+---@field error? string
+---@field costUsd? number
+
+---@class cascade.SessionSummary
+---@field sessionId string
+---@field title string
+---@field workspace string
+---@field updatedAt integer In milliseconds.
+
+---@class cascade.SessionView: cascade.SessionSummary
+---@field turns cascade.Turn[]
+---@field proposalId? string
+
+---@class cascade.CommandInfo
+---@field name string With its slash.
+---@field completions string[] Each is the whole of what may follow the name.

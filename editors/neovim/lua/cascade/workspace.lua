@@ -45,6 +45,15 @@ function M.root_of(buf)
   return path and not is_under(cwd, path) and vim.fs.dirname(path) or cwd
 end
 
+--- The server names a session's folder with its links resolved.
+---@param resolved string
+---@return string
+function M.root_named(resolved)
+  return vim.iter(M.roots):find(function(root)
+    return vim.uv.fs_realpath(root) == resolved
+  end) or resolved
+end
+
 ---@param buf integer
 ---@return boolean
 function M.holds(buf)

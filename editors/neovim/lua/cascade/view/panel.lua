@@ -1,4 +1,5 @@
 --- The side window that shows the session. It never takes the cursor.
+local cost = require('cascade.view.cost')
 local proposals = require('cascade.proposals')
 local session = require('cascade.session')
 local summary = require('cascade.view.summary')
@@ -31,17 +32,29 @@ local KEYS = { i = 'Cascade', I = 'Cascade!', ['<C-c>'] = 'CascadeStop', q = 'Ca
 local buf = -1
 ---@type cascade.Line[]
 local shown = {}
---- A finished run is laid out once.
----@type table<cascade.Run, cascade.Line[]>
+--- A finished run or a reply is laid out once.
+---@type table<cascade.Run|cascade.Reply, cascade.Line[]>
 local finished = setmetatable({}, { __mode = 'k' })
 
 ---@return cascade.Line[]
 local function content()
-  local lines = {}
-  for _, run in ipairs(session.runs()) do
+  local lines, runs = {}, session.runs()
+  local function add_replies(count)
+    for _, reply in ipairs(session.replies_after(count)) do
+      finished[reply] = finished[reply] or transcript.reply(reply)
+      vim.list_extend(lines, finished[reply])
+    end
+  end
+  add_replies(0)
+  for index, run in ipairs(runs) do
     local laid_out = finished[run] or transcript.run(run)
     finished[run] = run.outcome and laid_out
     vim.list_extend(lines, laid_out)
+    add_replies(index)
+  end
+  local offer = runs[#runs] and cost.offer(runs[#runs])
+  if offer then
+    vim.list_extend(lines, { { offer, 'CascadeWarning' }, { '' } })
   end
   vim.list_extend(lines, summary.lines(proposals.open(), proposals.checks()))
   return #lines > 0 and lines or { { ':Cascade {prompt} starts a session.', 'CascadeMuted' } }
@@ -159,11 +172,15 @@ local function report_outcome()
   local run = session.runs()[#session.runs()]
   local outcome = run and run.outcome
   if outcome and outcome ~= last_outcome and not window() then
-    local level = outcome.error and vim.log.levels.ERROR or vim.log.levels.INFO
-    task.notify(
-      outcome.error or ('The run is %s. :CascadePanel shows it.'):format(outcome.status),
-      level
-    )
+    local offer = cost.offer(run)
+    if offer then
+      -- The whole error would bring up the hit-enter prompt, which takes the user's next key.
+      task.notify('Capped. ' .. offer, vim.log.levels.WARN)
+    elseif outcome.error then
+      task.notify(outcome.error, vim.log.levels.ERROR)
+    else
+      task.notify(('The run is %s. :CascadePanel shows it.'):format(outcome.status))
+    end
   end
   last_outcome = outcome
 end

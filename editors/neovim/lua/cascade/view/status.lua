@@ -1,11 +1,15 @@
 --- The status line's text. It holds nothing that a model wrote, so it needs no escaping.
 local approval = require('cascade.approval')
 local checks = require('cascade.checks')
+local cost = require('cascade.view.cost')
 local hunks = require('cascade.hunks')
 local proposals = require('cascade.proposals')
 local session = require('cascade.session')
 
 local M = {}
+
+--- The ends of a run that need the user's attention.
+local ENDS = { failed = 'failed', budget = 'stopped at a cap' }
 
 ---@return string?
 local function activity()
@@ -15,7 +19,7 @@ local function activity()
   elseif not run then
     return nil
   elseif run.outcome then
-    return run.outcome.status == 'failed' and 'failed' or nil
+    return ENDS[run.outcome.status]
   end
   local running = #vim.tbl_filter(function(agent)
     return agent.state == 'running'
@@ -32,7 +36,9 @@ function M.line()
   if #checked > 0 then
     table.insert(parts, checks.tally(checked))
   end
-  return #parts > 0 and 'Cascade: ' .. table.concat(parts, ', ') or ''
+  local halves = { #parts > 0 and table.concat(parts, ', ') or nil }
+  halves[#halves + 1] = cost.of_run_and_session(session.runs())
+  return #halves > 0 and 'Cascade: ' .. table.concat(halves, ' · ') or ''
 end
 
 return M

@@ -1,5 +1,5 @@
---- Lays runs out as lines of text.
-local hunks = require('cascade.hunks')
+--- Lays runs and slash commands out as lines of text.
+local cost = require('cascade.view.cost')
 local layout = require('cascade.view.layout')
 local workspace = require('cascade.workspace')
 local add, add_gap = layout.add, layout.add_gap
@@ -25,7 +25,8 @@ local DECISIONS = {
 }
 
 --- Entries that follow each other with no gap.
-local STEPS = { tool = true, check = true, approval = true }
+local STEPS =
+  { tool = true, check = true, approval = true, retry = true, failover = true, compacted = true }
 
 ---@param run cascade.Run
 ---@return string
@@ -38,6 +39,14 @@ local function caption(run)
     table.insert(parts, last > first and place .. '-' .. last or place)
   end
   return table.concat(parts, ' · ')
+end
+
+--- A provider's error may run over many lines.
+---@param lines cascade.Line[]
+---@param remedy string
+---@param cause string
+local function add_setback(lines, remedy, cause)
+  add(lines, remedy .. ' · ' .. cause:gsub('%s+', ' '), 'CascadeWarning', '! ')
 end
 
 ---@param lines cascade.Line[]
@@ -56,6 +65,23 @@ local function add_entry(lines, entry)
     add(lines, entry.title .. ' · ' .. DECISIONS[entry.decision], 'CascadeMuted', '? ')
   elseif entry.type == 'warning' then
     add(lines, entry.message, 'CascadeWarning', '! ')
+  elseif entry.type == 'retry' then
+    add_setback(
+      lines,
+      ('retry %d in %.1f s'):format(entry.attempt, entry.delayMs / 1000),
+      entry.cause
+    )
+  elseif entry.type == 'failover' then
+    add_setback(
+      lines,
+      ('%s %s → %s'):format(entry.tier:upper(), entry.from, entry.to),
+      entry.cause
+    )
+  elseif entry.type == 'compacted' then
+    local sizes = ('%.1f KB to %.1f KB'):format(entry.fromBytes / 1000, entry.toBytes / 1000)
+    add(lines, 'history condensed from ' .. sizes, 'CascadeMuted', '– ')
+  elseif entry.type == 'steer' then
+    add(lines, entry.prompt, 'CascadePrompt', '❯ ')
   elseif entry.type == 'reasoning' then
     add(lines, vim.trim(entry.text), 'CascadeMuted', '… ')
   else
@@ -108,25 +134,14 @@ local function add_tree(lines, run, parent_id, indent)
   end
 end
 
----@param count integer
----@return string
-local function tokens(count)
-  return count < 1000 and tostring(count) or ('%.1fk'):format(count / 1000)
-end
-
+---@param run cascade.Run
 ---@param outcome cascade.Outcome
 ---@return string
-local function receipt(outcome)
-  local parts, spent = { outcome.status }, outcome.receipt
-  if spent and spent.calls > 0 then
-    vim.list_extend(parts, {
-      ('%.1f s'):format(spent.elapsedMs / 1000),
-      hunks.counted(spent.calls, 'call'),
-      ('%s in, %s out'):format(tokens(spent.inputTokens), tokens(spent.outputTokens)),
-      outcome.costUsd and ('$%.4f'):format(outcome.costUsd) or 'cost unknown',
-    })
-  end
-  return table.concat(parts, ' · ') .. (outcome.applied and ' · applied' or '')
+local function receipt(run, outcome)
+  local parts = { outcome.status == 'budget' and 'stopped at a cap' or outcome.status }
+  parts[#parts + 1] = outcome.receipt and outcome.receipt.summary or cost.of({ run })
+  parts[#parts + 1] = outcome.applied and 'applied' or nil
+  return table.concat(parts, ' · ')
 end
 
 ---@param run cascade.Run
@@ -145,8 +160,19 @@ function M.run(run)
   end
   if run.outcome then
     add(lines, run.outcome.error or '', 'CascadeError', '✗ ')
-    add(lines, receipt(run.outcome), 'CascadeMuted')
+    add(lines, receipt(run, run.outcome), 'CascadeMuted')
   end
+  add_gap(lines)
+  return lines
+end
+
+---@param reply cascade.Reply
+---@return cascade.Line[]
+function M.reply(reply)
+  local lines = {}
+  add(lines, reply.line, 'CascadePrompt', '❯ ')
+  add_gap(lines)
+  add(lines, reply.markdown)
   add_gap(lines)
   return lines
 end
