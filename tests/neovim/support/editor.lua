@@ -150,7 +150,8 @@ end
 -- Waits for the status line, less the cost at its end.
 function Editor:await_status(expected, timeout_ms)
   expect.eventually(function()
-    expect.equal(self:statusline():gsub(' · %$.*', ''):gsub('^Cascade: %$.*', ''), expected)
+    local line = self:statusline():gsub('≤', '')
+    expect.equal(line:gsub(' · %$.*', ''):gsub('^Cascade: %$.*', ''), expected)
   end, timeout_ms)
 end
 

@@ -20,6 +20,7 @@ local SELF_CONTAINED = { 'approval', 'compacted', 'failover', 'retry', 'steer', 
 ---@field sandbox? cascade.SandboxEvent
 ---@field outcome? cascade.Outcome
 ---@field cost_usd? number So far. It is absent if a price is unknown.
+---@field estimated? boolean The cost is an upper bound.
 ---@field private latest table<string, cascade.Entry> By agent.
 local Run = {}
 Run.__index = Run
@@ -96,6 +97,7 @@ end
 ---@param event cascade.UsageEvent
 function Run:add_usage(event)
   self.cost_usd = self.cost_usd and event.costUsd and self.cost_usd + event.costUsd
+  self.estimated = self.estimated or event.estimated
   -- The call that repeats a failed one goes on with its paragraph.
   if not event.failed then
     self.latest[event.agentId] = nil

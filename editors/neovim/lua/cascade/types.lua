@@ -114,6 +114,7 @@
 ---@class cascade.UsageEvent: cascade.Event
 ---@field agentId string
 ---@field costUsd? number
+---@field estimated boolean
 ---@field failed boolean
 
 ---@class cascade.Cap

@@ -11,14 +11,14 @@ end
 ---@param runs cascade.Run[]
 ---@return string?
 function M.of(runs)
-  local total = 0
+  local total, bound = 0, ''
   for _, run in ipairs(runs) do
     if not run.cost_usd then
       return '$?'
     end
-    total = total + run.cost_usd
+    total, bound = total + run.cost_usd, run.estimated and '≤' or bound
   end
-  return total > 0 and dollars(total) or nil
+  return total > 0 and bound .. dollars(total) or nil
 end
 
 --- Such as "$0.0015 (session $0.0045)", where the first is the cost of the last run.
