@@ -5,7 +5,22 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 
-from groups import cancel, fix, keystrokes, overhead, rebase, search, shadow, team
+from groups import (
+    cancel,
+    fix,
+    keystrokes,
+    large_call,
+    memory,
+    overhead,
+    rebase,
+    resume,
+    reuse,
+    search,
+    shadow,
+    store,
+    stream,
+    team,
+)
 from report import Row, describe_machine, table
 from sampling import MeasurementError
 
@@ -18,6 +33,12 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "rebase": rebase.measure,
     "grep": search.measure,
     "shadow": shadow.measure,
+    "reuse": reuse.measure,
+    "stream": stream.measure,
+    "large-call": large_call.measure,
+    "store": store.measure,
+    "resume": resume.measure,
+    "memory": memory.measure,
 }
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from agents.cascade import cascade_command
+from agents.cascade import USUAL_PROVIDER, Provider, cascade_command
 from model import Model
 from process import Command, start
 from sampling import MeasurementError, require
@@ -41,11 +41,13 @@ class Editor:
         self._unclaimed: list[Received] = []
         self.last_sent = 0.0
         """When the last message was about to be written, after it had been encoded."""
+        self.last_session: str | None = None
+        """That of the last run that was started."""
 
-    def notify(self, method: str, params: Json) -> None:
+    def notify(self, method: str, params: Json | None) -> None:
         self._send({"method": method, "params": params})
 
-    def request(self, method: str, params: Json) -> Received:
+    def request(self, method: str, params: Json | None) -> Received:
         number = next(self._ids)
         self._send({"id": number, "method": method, "params": params})
         response = self._wait(lambda sent: "method" not in sent and sent["id"] == number)
@@ -62,8 +64,11 @@ class Editor:
         params = {"textDocument": self._next_version(path), "contentChanges": changes}
         self.notify("textDocument/didChange", params)
 
-    def start_run(self, prompt: str) -> str:
-        return str(self.request("cascade/run", {"prompt": prompt}).message["result"]["runId"])
+    def start_run(self, prompt: str, session: str | None = None) -> str:
+        params = {"prompt": prompt, "sessionId": session}
+        started = self.request("cascade/run", params).message["result"]
+        self.last_session = started["sessionId"]
+        return str(started["runId"])
 
     def wait_for_end(self, status: str) -> Received:
         finished = self._wait(
@@ -75,29 +80,42 @@ class Editor:
         require(event["status"] == status, f"the run should have ended {status}: {event}")
         return finished
 
-    def run(self, prompt: str) -> Json:
+    def run(self, prompt: str, session: str | None = None) -> Json:
         """Returns the `finished` event."""
-        self.start_run(prompt)
+        self.start_run(prompt, session)
         return dict(self.wait_for_end("done").message["params"])
 
-    def output_of(self, run: str) -> str:
-        """What the commands of a run that has ended printed."""
+    def streamed(self, run: str, kind: str) -> str:
+        """The `text` of a run that has ended, or the `output` of its commands."""
         sent = (received.message for received in self._unclaimed)
         events = (each["params"] for each in sent if each.get("method") == "cascade/event")
-        return "".join(e["text"] for e in events if (e["runId"], e["type"]) == (run, "output"))
+        return "".join(e["text"] for e in events if (e["runId"], e["type"]) == (run, kind))
+
+    def forget_events(self) -> None:
+        """Each wait looks through all that is unclaimed, which would slow a long series down."""
+        self._unclaimed.clear()
 
     def propose(self, prompt: str) -> str:
         proposal = self.run(prompt).get("proposalId")
         require(proposal, "the scripted edit made no proposal.")
         return str(proposal)
 
+    def proposal(self, proposal: str) -> Received:
+        return self.request("cascade/proposal/get", {"proposalId": proposal})
+
     def expect_hunks(self, proposal: str, lines: list[int]) -> Received:
         """Fetches a proposal, which must have pending hunks at just these lines."""
-        response = self.request("cascade/proposal/get", {"proposalId": proposal})
+        response = self.proposal(proposal)
         hunks = response.message["result"]["hunks"]
         found = [hunk["range"]["start"]["line"] for hunk in hunks if hunk["state"] == "pending"]
         require(sorted(found) == lines, f"hunks should be at lines {lines}, but are at {found}.")
         return response
+
+    def quit(self) -> None:
+        """Waits for the server to exit, so that the next one finds its store as a user's would."""
+        self.request("shutdown", None)
+        self.notify("exit", None)
+        self._from_server.read()
 
     def _next_version(self, path: str) -> Json:
         return {"uri": (self._scratch.repository / path).as_uri(), "version": next(self._versions)}
@@ -141,10 +159,19 @@ def talk_to(command: Command, scratch: Scratch) -> Iterator[Editor]:
 
 
 @contextlib.contextmanager
-def connect(scratch: Scratch, model: Model, settings: Json | None = None) -> Iterator[Editor]:
-    """Starts a server of its own on the scratch repository."""
-    with talk_to(cascade_command(scratch.home, model.url, "lsp"), scratch) as editor:
+def connect(
+    scratch: Scratch,
+    model: Model,
+    settings: Json | None = None,
+    *,
+    provider: Provider = USUAL_PROVIDER,
+    core: int | None = None,
+) -> Iterator[Editor]:
+    """Starts a server of its own on the scratch repository. With `core`, it runs on that alone."""
+    command = cascade_command(scratch.home, model.url, provider, "lsp")
+    with talk_to(command if core is None else command.pinned_to(core), scratch) as editor:
         params = {"rootUri": scratch.repository.as_uri(), "capabilities": {}}
         editor.request("initialize", {**params, "initializationOptions": settings or {}})
         editor.notify("initialized", {})
         yield editor
+        editor.quit()

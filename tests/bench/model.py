@@ -1,21 +1,21 @@
 """A model server on loopback that answers from a script and times every call."""
 
 import contextlib
+import itertools
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from wire import Reply, Request, ToolCall, chat_events, responses_events
+from formats import FORMATS, ollama
+from wire import Format, Reply, Request, ToolCall
 
 Script = Callable[[Request], Reply]
 
 ANSWER = Reply("All done.")
-ROUTES = {"/v1/chat/completions": chat_events, "/v1/responses": responses_events}
-STREAM_HEAD = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n"
 
 
 def one_by_one(*calls: ToolCall) -> Script:
@@ -28,6 +28,32 @@ def one_by_one(*calls: ToolCall) -> Script:
         return ANSWER
 
     return script
+
+
+def in_rotation(*replies: Reply) -> Script:
+    """Gives the replies in order, over and over, without reading the requests."""
+    coming = itertools.cycle(replies)
+    return lambda _: next(coming)
+
+
+def chunked_response(content_type: str, pieces: Iterable[str]) -> bytes:
+    head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nTransfer-Encoding: chunked\r\n\r\n"
+    chunks = map(str.encode, itertools.chain(pieces, [""]))
+    return head.encode() + b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in chunks)
+
+
+@dataclass(frozen=True)
+class Prepared(Reply):
+    """A reply with its bytes. A long one takes more time to encode than an agent takes to read."""
+
+    response: bytes = b""
+
+
+def prepare(wire: Format, reply: Reply, input_tokens: int = 1000) -> Prepared:
+    if isinstance(reply, Prepared):
+        return reply
+    response = chunked_response(wire.content_type, wire.events(reply, input_tokens))
+    return Prepared(**vars(reply), response=response)
 
 
 @dataclass(frozen=True)
@@ -47,6 +73,7 @@ class Model(ThreadingHTTPServer):
         self.script = script
         self.latency = latency
         self.exchanges: list[Exchange] = []
+        self.connections = 0
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
 
@@ -56,6 +83,7 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
+        self.server.connections += 1
         # An agent hangs up when it is cancelled, and when it exits.
         with contextlib.suppress(ConnectionError):
             super().handle()
@@ -66,13 +94,15 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         arrived = time.monotonic()
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path not in ROUTES:
+        if self.path.endswith(ollama.SHOW_PATH_END):
+            self.wfile.write(chunked_response("application/json", [json.dumps(ollama.SHOWN)]))
+            return
+        wire = next((each for each in FORMATS if self.path.endswith(each.path_end)), None)
+        if not wire:
             self.send_error(HTTPStatus.NOT_FOUND)
             return
-        request = Request(json.loads(body), len(body))
-        events = ROUTES[self.path](request, self.server.script(request))
-        chunks = "".join(f"{len(event):x}\r\n{event}\r\n" for event in [*events, ""])
-        response = f"{STREAM_HEAD}\r\n{chunks}".encode()
+        request = Request(wire, self.path, body)
+        response = prepare(wire, self.server.script(request), request.size // 4).response
         if (remaining := arrived + self.server.latency - time.monotonic()) > 0:
             time.sleep(remaining)
         self.server.exchanges.append(Exchange(request, arrived, time.monotonic()))

@@ -21,6 +21,9 @@ class Command:
     arguments: list[str | Path]
     environment: dict[str, str] = field(default_factory=dict)
 
+    def pinned_to(self, core: int) -> "Command":
+        return Command(["taskset", "--cpu-list", str(core), *self.arguments], self.environment)
+
 
 @dataclass(frozen=True)
 class Process:
@@ -66,14 +69,22 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
+def status_bytes(pid: int, name: str) -> int:
+    size = re.search(rf"{name}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(size[1]) * 1024 if size else 0
+
+
+def resident_memory(pid: int) -> int:
+    return status_bytes(pid, "VmRSS")
+
+
 def peak_memory(pid: int) -> int:
     """The kernel's high-water marks of resident bytes, summed over a live process tree."""
     try:
-        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+        own = status_bytes(pid, "VmHWM")
         lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
     except (FileNotFoundError, ProcessLookupError):
         return 0
-    own = int(peak[1]) * 1024 if peak else 0
     return own + sum(peak_memory(int(child)) for child in " ".join(lists).split())
 
 

@@ -7,14 +7,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-# Figures are kept in seconds and bytes. Each unit's size in those:
-UNITS = {"ms": 1e-3, "µs": 1e-6, "KB": 1e3, "MiB": 2**20, "": 1}
+# Figures are kept in seconds, bytes and fractions. Each unit's size in those:
+UNITS = {"ms": 1e-3, "µs": 1e-6, "KB": 1e3, "MiB": 2**20, "%": 0.01, "": 1}
 
 
 @dataclass(frozen=True)
 class Under:
     """A limit, in the row's unit."""
 
+    limit: float
+
+
+@dataclass(frozen=True)
+class AtMost:
+    limit: float
+
+
+@dataclass(frozen=True)
+class AtLeast:
     limit: float
 
 
@@ -30,12 +40,12 @@ class WithinTimes:
 
 @dataclass(frozen=True)
 class Row:
-    """One measure. Lower is better in all of them."""
+    """One measure. Lower is better, unless the goal is `AtLeast`."""
 
     title: str
     unit: str
     cascade: float
-    goal: Under | TimesLower | WithinTimes | None = None
+    goal: Under | AtMost | AtLeast | TimesLower | WithinTimes | None = None
     peers: Mapping[str, float] = field(default_factory=dict)
 
     def show(self, figure: float) -> str:
@@ -44,16 +54,21 @@ class Row:
         return f"{digits} {self.unit}".strip()
 
     def verdict(self) -> tuple[str, str]:
+        amount = self.cascade / UNITS[self.unit]
         match self.goal:
             case None:
                 return "", ""
             case Under(limit):
-                goal, met = f"under {limit:,g} {self.unit}", self.cascade < limit * UNITS[self.unit]
+                goal, met = f"under {limit:,g} {self.unit}", amount < limit
+            case AtMost(limit):
+                goal, met = f"at most {limit:,g} {self.unit}", amount <= limit
+            case AtLeast(limit):
+                goal, met = f"at least {limit:,g} {self.unit}", amount >= limit
             case TimesLower(factor):
                 goal, met = f"{factor:g}x lower", self.cascade * factor <= min(self.peers.values())
             case WithinTimes(factor):
                 goal, met = f"within {factor:g}x", self.cascade <= factor * min(self.peers.values())
-        return goal, "met" if met else "**missed**"
+        return goal.strip(), "met" if met else "**missed**"
 
     def comparison(self) -> tuple[str, str, str]:
         if not self.peers:

@@ -42,6 +42,11 @@ class Trace:
         return [exchange for exchange in self.exchanges if exchange.request.offers_tools]
 
     @property
+    def startup(self) -> float:
+        """From the start of the process to its first request."""
+        return self.exchanges[0].arrived - self.started
+
+    @property
     def bytes_sent(self) -> int:
         return sum(exchange.request.size for exchange in self.exchanges)
 

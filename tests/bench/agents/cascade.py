@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.agent import Agent
+from formats import CHAT
 from model import ANSWER, Script
 from process import Command
 from project import BUG, FIX, marker
 from scratch import write
-from wire import Reply, Request, ToolCall
+from wire import Format, Reply, Request, ToolCall
 
 TIERS = ("t1", "t2", "t3")
 ANY_COMMAND = "Bash(*)"
@@ -21,13 +22,29 @@ def shell(command: str) -> ToolCall:
     return ToolCall("shell", {"command": command})
 
 
-def cascade_command(home: Path, url: str, *arguments: str) -> Command:
-    provider = {"type": "openai-compatible", "baseUrl": url, "apiKey": "unused", "concurrency": 8}
-    info = {"inputUsd": 1, "outputUsd": 5, "contextTokens": 128_000}
+@dataclass(frozen=True)
+class Provider:
+    """What Cascade is told of the scripted model."""
+
+    format: Format = CHAT
+    context_tokens: int = 128_000
+    thinks: bool = False
+
+
+USUAL_PROVIDER = Provider()
+
+
+def cascade_command(home: Path, url: str, provider: Provider, *arguments: str) -> Command:
+    """The caps on a run's tokens and cost stay at their defaults, as does the work they take."""
+    server = {"baseUrl": url, "apiKey": "unused", "concurrency": 8}
+    info = {"inputUsd": 1, "outputUsd": 5, "contextTokens": provider.context_tokens}
+    thinking = {"thinking": "effort"} if provider.thinks else {}
     config = {
-        "providers": [provider],
+        "providers": [{"type": provider.format.provider_type, **server}],
         "models": {tier: tier for tier in TIERS},
-        "modelInfo": dict.fromkeys(TIERS, info),
+        "modelInfo": {tier: {**info, **thinking} for tier in TIERS},
+        # A failed call must be an error, and not a slow figure.
+        "retry": {"maxRetries": 0},
         "t3Execution": "parallel",
         "checks": [],
     }
@@ -42,16 +59,18 @@ class Cascade(Agent):
     """Whether the model sends `finish` along with its edit."""
     allow: str | None = None
     """A permission rule."""
+    provider: Provider = USUAL_PROVIDER
 
     def command(self, home: Path, url: str, prompt: str) -> Command:
         rules = ["--allow", self.allow] if self.allow else []
-        return cascade_command(home, url, "run", "--apply", "--mode", self.mode, *rules, prompt)
+        arguments = ["run", "--apply", "--mode", self.mode, *rules, prompt]
+        return cascade_command(home, url, self.provider, *arguments)
 
     def read(self, path: str) -> ToolCall:
         return ToolCall("file_read", {"path": path})
 
-    def edit(self, path: str) -> ToolCall:
-        return ToolCall("file_edit", {"path": path, "old_string": BUG, "new_string": FIX})
+    def edit(self, path: str, fix: str = FIX) -> ToolCall:
+        return ToolCall("file_edit", {"path": path, "old_string": BUG, "new_string": fix})
 
     def fixing(self, path: str) -> Script:
         """Reads the file only if Cascade has not already put it in the request."""

@@ -19,10 +19,6 @@ READ_EVERYTHING = Task(
 )
 
 
-def time_to_first_request(trace: Trace) -> float:
-    return trace.exchanges[0].arrived - trace.started
-
-
 def gap_between_turns(trace: Trace) -> float:
     return median(after.arrived - before.answered for before, after in pairwise(trace.turns))
 
@@ -30,7 +26,7 @@ def gap_between_turns(trace: Trace) -> float:
 def measure(runs: int) -> Iterator[Row]:
     traces = compare(READ_EVERYTHING, {"cascade": Cascade(), **PEERS}, runs)
     for title, unit, figure, goal in (
-        ("Process start to first request", "ms", time_to_first_request, TimesLower(5)),
+        ("Process start to first request", "ms", lambda trace: trace.startup, TimesLower(5)),
         ("Peak memory", "MiB", lambda trace: trace.peak_memory, TimesLower(3)),
         ("Reply to next request", "ms", gap_between_turns, TimesLower(3)),
         ("System prompt and tool schemas", "KB", lambda trace: trace.largest_preamble, Under(6)),

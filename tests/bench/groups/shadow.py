@@ -87,7 +87,7 @@ def check_in_shadow(editor: Editor, model: Model, revision: int) -> float:
     checks = finished.message["params"]["checks"]
     results = [(check["status"], check["sandbox"]) for check in checks]
     require(results == [("passed", "bubblewrap")], f"the check did not pass confined: {checks}")
-    cargo_project.require_tested("cascade", revision, editor.output_of(started))
+    cargo_project.require_tested("cascade", revision, editor.streamed(started, "output"))
     return finished.arrived - model.exchanges[-1].answered
 
 

@@ -26,7 +26,7 @@ def section(files: list[str]) -> ToolCall:
 
 def team_script(agent: Agent) -> Script:
     def script(request: Request) -> Reply:
-        tier = request.body["model"]
+        tier = request.model
         if tier == "t3":
             path = next(path for path in FILES if request.mentions(assignment(path)))
             return agent.fixing(path)(request)
@@ -35,6 +35,14 @@ def team_script(agent: Agent) -> Script:
         return ANSWER
 
     return script
+
+
+FIX_SIX_FILES = Task(
+    "Fix the add function in the first six modules so that it returns the sum.",
+    team_script,
+    MODEL_LATENCY_S,
+    fixes=FILES,
+)
 
 
 def calls_in_series(trace: Trace) -> int:
@@ -47,9 +55,7 @@ def calls_in_series(trace: Trace) -> int:
 
 
 def measure(runs: int) -> Iterator[Row]:
-    prompt = "Fix the add function in the first six modules so that it returns the sum."
-    task = Task(prompt, team_script, MODEL_LATENCY_S, fixes=FILES)
-    traces = compare(task, {"cascade": Cascade(mode="team")}, runs)["cascade"]
+    traces = compare(FIX_SIX_FILES, {"cascade": Cascade(mode="team")}, runs)["cascade"]
     yield Row("Team of six: time", "ms", median(trace.elapsed for trace in traces))
     yield Row("Team of six: model calls", "", median(len(trace.exchanges) for trace in traces))
     yield Row("Team of six: calls in series", "", median(map(calls_in_series, traces)))
