@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentId, ApprovalKind, CallUsage, CapHit, Check, Decision, Mode, ProposalId, Receipt, RunId,
-    SandboxLevel, Tier,
+    SandboxLevel, SessionId, Tier,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,6 +173,9 @@ pub struct ToolStatus {
     pub name: String,
     /// What the call is about, such as its path.
     pub subject: String,
+    /// In full, for a call that runs a command or code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
     pub state: ToolState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -189,6 +192,7 @@ pub enum ToolState {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finished {
+    pub session_id: SessionId,
     pub status: RunStatus,
     pub answer: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -199,6 +203,8 @@ pub struct Finished {
     pub checks: Vec<Check>,
     /// Autonomy has applied the proposal.
     pub applied: bool,
+    /// The store has the run, so its ids will outlive the process.
+    pub saved: bool,
     pub receipt: Receipt,
     /// With the status `budget`.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,16 +1,16 @@
-//! The two wire formats, finding models, and providers that fail.
+//! Ollama, servers that take no tools, and what the user is told when a provider fails.
 
 use std::net::TcpListener;
 
 use crate::rig::*;
 
 /// The address of a port that was free a moment ago.
-fn dead_url() -> String {
+pub(crate) fn dead_url() -> String {
     format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
 }
 
 /// A project with no config, and an Ollama that has these models: name, size and capabilities.
-fn with_ollama(models: &[(&str, u64, &[&str])]) -> Project {
+pub(crate) fn with_ollama(models: &[(&str, u64, &[&str])]) -> Project {
     let project = Project::new(&[("a.py", "x = 1\n")]);
     std::fs::remove_file(project.path("../home/cascade/config.json")).unwrap();
     let mut tags: Vec<_> =
@@ -102,6 +102,23 @@ fn a_model_that_refuses_tools_is_asked_again_in_text_and_can_be_taught_blocks() 
     assert!(call.tool_names().is_empty());
     call.say("Done.");
     assert!(Output::of(child).ok);
+}
+
+#[test]
+fn llama_cpp_is_asked_what_its_model_takes() {
+    let project = Project::new(&[]);
+    project.configure(json!({ "providers": [{ "type": "llama.cpp", "baseUrl": project.model.url }], "models": {} }));
+    project.model.knows("/v1/models", json!({ "data": [{ "id": "loaded.gguf" }] }));
+    project.model.knows("/props", json!({ "chat_template_caps": { "supports_tools": false }, "default_generation_settings": { "n_ctx": 4096 } }));
+    let child = project.spawn(&["run", "Go"]);
+    let call = project.model.next();
+    assert!(
+        call.model() == "loaded.gguf"
+            && call.tool_names().is_empty()
+            && call.body["max_tokens"].as_u64().unwrap() < 4096
+    );
+    call.say("Done.");
+    assert_has(Output::of(child).stderr, "$0.0000");
 }
 
 #[test]
@@ -203,54 +220,4 @@ fn concurrency_limits_the_calls_to_an_endpoint() {
     first.say("Done.");
     // Had it not waited, it would have needed a connection of its own.
     assert_eq!(project.model.next().port(), port);
-}
-
-/// Streams recorded from real providers, from the AI SDK's fixtures (Apache-2.0). They are not in this repository.
-#[test]
-fn recorded_streams_are_read_however_their_bytes_are_split() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/streams/openai-chat");
-    let Ok(files) = std::fs::read_dir(folder) else {
-        assert!(std::env::var_os("CI").is_none(), "the recorded streams are missing: {folder}");
-        return eprintln!("skipped: the recorded streams are missing: {folder}");
-    };
-    let project = Project::new(&[]);
-    let mut editor = Editor::start(&project);
-    for (index, file) in files.flatten().enumerate() {
-        let recorded = std::fs::read_to_string(file.path()).unwrap();
-        let deltas: Vec<_> = recorded
-            .lines()
-            .map(|line| serde_json::from_str::<Value>(line).unwrap()["choices"][0]["delta"].clone())
-            .collect();
-        let joined = |place: &str| {
-            deltas.iter().filter_map(|delta| delta.pointer(place)?.as_str()).collect::<String>()
-        };
-        let started = editor.begin(json!({ "prompt": "Go", "mode": "ask" }));
-        let call = project.model.next();
-        call.open();
-        let stream: String = recorded
-            .lines()
-            .chain(["[DONE]"])
-            .map(|line| format!("data: {line}\r\n\r\n"))
-            .collect();
-        stream.as_bytes().chunks(7 + index * 13).all(|piece| call.send(piece));
-        call.hang_up();
-
-        let mut expected = joined("/content") + &joined("/content/0/text");
-        if !joined("/tool_calls/0/function/name").is_empty() {
-            let call = project.model.next();
-            assert_eq!(
-                call.messages()[2]["tool_calls"][0]["function"]["arguments"],
-                joined("/tool_calls/0/function/arguments"),
-                "{file:?}"
-            );
-            assert_eq!(
-                call.messages()[2]["reasoning_content"].as_str().unwrap_or_default(),
-                joined("/reasoning_content"),
-                "{file:?}"
-            );
-            call.say("Done.");
-            expected = "Done.".to_owned();
-        }
-        assert_eq!(editor.end(&started).finished["answer"], expected, "{file:?}");
-    }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use crate::Tier;
+use crate::{Cap, CapHit, Tier};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -263,6 +263,17 @@ pub struct Caps {
     pub session_budget_usd: Option<Usd>,
     /// Across all of the user's processes.
     pub daily_budget_usd: Option<Usd>,
+}
+
+impl Caps {
+    pub fn raise(&mut self, CapHit { key, raised, .. }: CapHit) {
+        match key {
+            Cap::MaxCostPerRunUsd => self.max_cost_per_run_usd = Some(Usd(raised)),
+            Cap::MaxTokensPerRun => self.max_tokens_per_run = NonZeroU64::new(raised as u64),
+            Cap::SessionBudgetUsd => self.session_budget_usd = Some(Usd(raised)),
+            Cap::DailyBudgetUsd => self.daily_budget_usd = Some(Usd(raised)),
+        }
+    }
 }
 
 impl Default for Caps {

@@ -206,13 +206,14 @@ impl Agent {
     pub async fn work(&mut self, task: impl Into<Task>) -> Result<Answer, Stop> {
         let Task { text, instruction, images } = task.into();
         self.context.note(Notes { instructions: Vec::from_iter(instruction), ..Notes::default() });
-        self.push(Message::User { text, images });
+        self.push(Message::User { text, images, is_aside: false });
         self.go_on(None).await
     }
 
     /// Goes on from where the inherited thread stopped, and asks nothing that has been answered.
     /// The model hears `aside` if it is asked again.
     pub async fn resume(&mut self, aside: Option<String>) -> Result<Answer, Stop> {
+        self.take_back_asides();
         self.asides.extend(aside);
         let newest = self.thread().newest_step();
         let Some(Message::Assistant(reply)) =
@@ -229,9 +230,28 @@ impl Agent {
         self.go_on(Some(step)).await
     }
 
+    /// Asides that got no reply wait again, if the calls before them are to be made again.
+    fn take_back_asides(&mut self) {
+        let mut thread = self.thread();
+        let count = thread
+            .messages
+            .iter()
+            .rev()
+            .take_while(|message| matches!(***message, Message::User { is_aside: true, .. }))
+            .count();
+        let asides = thread.messages.split_off(thread.messages.len() - count);
+        if count > 0 && thread.has_open_calls() {
+            self.asides.extend(asides.iter().map(|message| message.text().to_owned()));
+            self.replace_thread(thread);
+        }
+    }
+
     /// For the top agent, once all else is done. If true, the run takes no more steering.
     pub fn has_heeded_all(&self) -> bool {
-        self.context.run.steering.close_at(self.steers_seen)
+        self.context
+            .run
+            .steering
+            .close_if_heard(self.steers_seen, &self.context.notes.lock().instructions)
     }
 
     /// Works on what the user has said meanwhile, with `aside` ahead of it.
@@ -241,11 +261,14 @@ impl Agent {
     }
 
     /// An agent with no tools gives one reply to one task, so steering waits for another.
-    fn unseen_steers(&self) -> Vec<String> {
-        if self.toolbox.specs().is_empty() {
-            Vec::new()
-        } else {
-            self.context.run.steering.since(self.steers_seen)
+    fn unseen_steers(&self) -> (Vec<String>, usize) {
+        match self.toolbox.specs().is_empty() {
+            true => (Vec::new(), self.steers_seen),
+            false => self
+                .context
+                .run
+                .steering
+                .news(self.steers_seen, &self.context.notes.lock().instructions),
         }
     }
 
@@ -270,7 +293,7 @@ impl Agent {
             self.messages.extend(results.into_iter().map(|result| Arc::new(Message::Tool(result))));
 
             let has_ended = calls.is_empty() || summary.is_some();
-            if has_ended && self.unseen_steers().is_empty() {
+            if has_ended && self.unseen_steers().0.is_empty() {
                 answer.is_cut_off &= summary.is_none();
                 answer.text = summary.filter(|summary| !summary.is_empty()).unwrap_or(answer.text);
                 return Ok(answer);
@@ -289,14 +312,14 @@ impl Agent {
 
     async fn next_step(&mut self) -> Result<Step, Stop> {
         self.context.run.check_stopped()?;
-        let steers = self.unseen_steers();
-        self.steers_seen += steers.len();
+        let steers;
+        (steers, self.steers_seen) = self.unseen_steers();
         let told =
             steers.iter().map(|prompt| format!("While you were working, the user added: {prompt}"));
         let text = Vec::from_iter(self.asides.drain(..).chain(told)).join("\n\n");
         if !text.is_empty() {
             self.context.note(Notes { instructions: steers, ..Notes::default() });
-            self.push(Message::user(text));
+            self.push(Message::User { text, images: Vec::new(), is_aside: true });
         }
 
         let (reply, usage) = self.ask().await?;

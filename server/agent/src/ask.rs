@@ -71,6 +71,13 @@ impl Agent {
             let mut thread = self.thread();
             if thread.fit(room.saturating_sub(fixed), pinned) {
                 let (agent_id, after) = (self.context.agent_id.clone(), fixed + thread.bytes());
+                if thread.instructions_outgrow(room.saturating_sub(fixed)) {
+                    let message = format!(
+                        "Your instructions no longer fit the context of {} in full, so the longest and oldest were cut.",
+                        self.model().id()
+                    );
+                    self.context.run.host.emit(EventKind::Warning { message });
+                }
                 self.replace_thread(thread);
                 self.context.run.host.emit(EventKind::Compacted {
                     agent_id,

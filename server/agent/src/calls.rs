@@ -1,5 +1,6 @@
 //! Running the calls of one reply. Every call gets a result, whatever happens.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use cascade_models::{Message, ToolCall, ToolResult, ToolSpec};
@@ -8,13 +9,29 @@ use cascade_text::lines::clip;
 use cascade_workspace::Access;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
-use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::thread::{STOPPED, clip_middle};
 use crate::{Effect, Notes, Record, Tool, ToolContext, ToolError, ToolOutput, hooks};
 
 /// What the notes keep of a failed command's output.
 const FAILURE_BYTES: usize = 1500;
+
+/// What an event keeps of a command's arguments.
+const ARGUMENT_BYTES: usize = 16 * 1024;
+
+/// The argument that says what a tool's call is about, where that is not its `path`. It goes by the
+/// tool, so that a model cannot hide a command behind another argument.
+const SUBJECTS: &[(&str, &str)] = &[
+    ("delegate", "title"),
+    ("shell", "command"),
+    ("run_code", "language"),
+    ("grep", "pattern"),
+    ("glob", "pattern"),
+    ("rename_symbol", "name"),
+    ("find_definition", "name"),
+    ("shell_logs", "name"),
+];
 
 /// Tools fit their output to the limit themselves. This is room for their headers.
 const RESULT_SLACK: usize = 1024;
@@ -132,6 +149,10 @@ impl Toolbox {
             call_id: call.id.clone(),
             name: call.name.clone(),
             subject: subject_of(call),
+            arguments: self
+                .tool_for(call)
+                .filter(|tool| tool.effect() == Effect::Runs)
+                .map(|_| clip(&call.arguments, ARGUMENT_BYTES).to_owned()),
             state,
             error,
         }));
@@ -198,21 +219,17 @@ impl Toolbox {
     }
 }
 
-#[derive(Default, Deserialize)]
-struct Subjects {
-    title: Option<String>,
-    command: Option<String>,
-    language: Option<String>,
-    pattern: Option<String>,
-    name: Option<String>,
-    path: Option<String>,
-}
-
 fn subject_of(call: &ToolCall) -> String {
-    let Subjects { title, command, language, pattern, name, path } =
+    let field =
+        SUBJECTS.iter().find(|(tool, _)| *tool == call.name).map_or("path", |(_, field)| field);
+    let arguments: HashMap<String, &RawValue> =
         serde_json::from_str(&call.arguments).unwrap_or_default();
-    let subject = title.or(command).or(language).or(pattern).or(name).or(path).unwrap_or_default();
-    clip(subject.lines().next().unwrap_or_default(), 200).to_owned()
+    let subject: String = arguments
+        .get(field)
+        .and_then(|value| serde_json::from_str(value.get()).ok())
+        .unwrap_or_default();
+    let line = clip(subject.trim().lines().next().unwrap_or_default(), 200);
+    format!("{line}{}", if line.len() < subject.trim().len() { " …" } else { "" })
 }
 
 /// What a rule's pattern is matched against: the call's paths, however they were spelled.

@@ -33,8 +33,11 @@ pub struct Identity {
 /// Names that differ only in case or punctuation are one name.
 fn slug(name: &str) -> String {
     let name = name.to_lowercase();
-    Vec::from_iter(name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()))
-        .join("-")
+    Vec::from_iter(
+        name.split(|c: char| !c.is_alphanumeric() && !matches!(c, '+' | '#'))
+            .filter(|word| !word.is_empty()),
+    )
+    .join("-")
 }
 
 impl Identity {
@@ -42,10 +45,17 @@ impl Identity {
         let faulty = |why: String| Error::Config(format!("{}: {why}", file.display()));
         let text = disk::read_text(file)?.unwrap_or_default();
         let text = cascade_text::lines::to_lf(&text) + "\n";
-        let (head, prompt) = text
-            .strip_prefix("---")
-            .and_then(|rest| rest.split_once("\n---"))
-            .unwrap_or(("", &text));
+        let mut lines = text.split_inclusive('\n').peekable();
+        let is_rule = |line: &&str| line.trim_end() == "---";
+        let has_head = lines.next_if(is_rule).is_some();
+        let head: String =
+            std::iter::from_fn(|| lines.next_if(|line| has_head && !is_rule(line))).collect();
+        if has_head && lines.next().is_none() {
+            return Err(faulty(
+                "its front matter has no end. Close it with a line of three dashes.".to_owned(),
+            ));
+        }
+        let (head, prompt) = (&head, lines.collect::<String>());
         let head: Option<Self> = serde_saphyr::from_str(head)
             .map_err(|error| faulty(format!("its front matter is not valid: {error}")))?;
         let head = head.unwrap_or_default();

@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout_at};
 const TEXT_INTERVAL: Duration = Duration::from_millis(34);
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every notice is an event")]
 pub enum Notice {
     Event(Event),
     ProposalChanged(ProposalId),

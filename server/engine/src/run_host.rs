@@ -70,7 +70,12 @@ impl Tally {
     }
 
     /// The run's last event.
-    pub(crate) fn close(&mut self, run_id: &RunId, elapsed_ms: u64, ending: Ending) -> Event {
+    pub(crate) fn close(
+        &mut self,
+        (session, run_id): (&SessionId, &RunId),
+        elapsed_ms: u64,
+        ending: Ending,
+    ) -> Event {
         let Ending { outcome, proposal_id, checks, applied } = ending;
         let (status, cap) = match &outcome {
             Ok(_) => (RunStatus::Done, None),
@@ -84,6 +89,7 @@ impl Tally {
             (outcome.unwrap_or_default(), self.receipt.clone().concluded(elapsed_ms));
         self.is_closed = true;
         let finished = Finished {
+            session_id: session.clone(),
             status,
             answer,
             error,
@@ -91,6 +97,7 @@ impl Tally {
             cost_usd: receipt.spend.cost_usd,
             checks,
             applied,
+            saved: true,
             receipt,
             cap,
         };
@@ -116,14 +123,17 @@ impl RunHost {
 
     /// Sends `finished`, once the store has it and all before it.
     pub(crate) async fn finish(&self, ending: Ending) {
-        let event = self.tally.lock().close(
-            &self.run_id,
+        let mut event = self.tally.lock().close(
+            (&self.session_id, &self.run_id),
             self.started.elapsed().as_millis() as u64,
             ending,
         );
         self.store(&event);
         let unsaved = self.engine.store.flush().await.err();
 
+        if let EventKind::Finished(finished) = &mut event.kind {
+            finished.saved = unsaved.is_none();
+        }
         self.engine.running.lock().remove(&self.run_id);
         self.engine.release(&self.session_id);
         let warning = unsaved.map(|error| EventKind::Warning {

@@ -43,7 +43,7 @@ pub enum KeyError {
         "the master password is wrong. If it is lost, take the keys out with `cascade keys remove` and set them again."
     )]
     WrongPassword,
-    #[error("the system keyring failed: {0}. Unlock it, or set the key again.")]
+    #[error("the system keyring failed: {0}. Unlock it, and try again.")]
     Keyring(#[from] keyring::Error),
     #[error("Claude Code has no login to use any more. Log in there, or set an API key.")]
     LinkBroken,
@@ -128,20 +128,21 @@ impl Keys {
     }
 
     fn replace(&self, label: &str, new: Option<Place>) -> Result<bool, KeyError> {
-        let (stays_in_keyring, mut old) = (matches!(new, Some(Place::Keyring)), None);
-        let change = |text: &str| {
-            let mut index = parse(text)?;
-            old = index.remove(label);
-            index.extend(new.map(|place| (label.to_owned(), place)));
-            Ok(serde_json::to_string_pretty(&index)?)
-        };
-        disk::update_text(&self.file, change).map_err(|error| self.unusable(error))?;
-        if matches!(old, Some(Place::Keyring)) && !stays_in_keyring {
+        let old = self.list()?.remove(label);
+        // First, so that a locked keyring does not keep a key that nothing lists.
+        if matches!(old, Some(Place::Keyring)) && !matches!(new, Some(Place::Keyring)) {
             match self.entry(label)?.delete_credential() {
                 Err(keyring::Error::NoEntry) => {}
                 deleted => deleted?,
             }
         }
+        let change = |text: &str| {
+            let mut index = parse(text)?;
+            index.remove(label);
+            index.extend(new.map(|place| (label.to_owned(), place)));
+            Ok(serde_json::to_string_pretty(&index)?)
+        };
+        disk::update_text(&self.file, change).map_err(|error| self.unusable(error))?;
         Ok(old.is_some())
     }
 

@@ -63,7 +63,7 @@ const COPILOT_LOGIN: Hoard = Hoard {
     provider: "copilot",
     folder: ("COPILOT_HOME", ".copilot"),
     file: "config.json",
-    pointer: "/logged_in_users",
+    pointer: "/copilotTokens",
     kind: Kind::Login,
 };
 
@@ -87,6 +87,7 @@ const HOARDS: &[Hoard] = &[
         kind: Kind::Login,
     },
     COPILOT_LOGIN,
+    Hoard { pointer: "/copilot_tokens", ..COPILOT_LOGIN },
     Hoard {
         tool: "Copilot",
         folder: ("XDG_CONFIG_HOME", ".config"),
@@ -109,7 +110,12 @@ impl Hoard {
         let moved = std::env::var_os(variable).filter(|folder| !folder.is_empty());
         let folder = moved.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(in_home)));
         let file = folder?.join(self.file);
-        let content: Value = serde_json::from_str(&disk::read_text(&file).ok()??).ok()?;
+        let text = disk::read_text(&file).ok()??;
+        let content: Value =
+            jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default())
+                .ok()?
+                .value?
+                .into();
         let value = content.pointer(self.pointer)?;
         let key = || value.as_str().filter(|secret| !secret.trim().is_empty()).map(Key::new);
         let is_empty = matches!(value.to_string().as_str(), "null" | "{}" | "[]" | "\"\"");

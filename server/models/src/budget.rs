@@ -101,15 +101,14 @@ impl Claim {
         Some(input + rate * output_tokens as f64)
     }
 
-    fn is_free_or_unknown(&self) -> bool {
-        self.usd(self.output_tokens).is_none_or(|usd| usd == 0.0)
+    fn is_free(&self) -> bool {
+        self.usd(self.output_tokens) == Some(0.0)
     }
 
     fn fit(&self, caps: Caps, run: RunAccount, shared: Shared) -> Fit {
-        let rates = self
-            .price
-            .filter(|_| !self.is_free_or_unknown())
-            .map(|price| price.at_worst(self.input_tokens));
+        // At an unknown price, all that can be asked is that some money is left.
+        let rates = self.price.map_or((1e-9, 0.0), |price| price.at_worst(self.input_tokens));
+        let rates = (!self.is_free()).then_some(rates);
         let tokens = caps
             .max_tokens_per_run
             .map(|cap| cap.get() as f64)
@@ -179,15 +178,15 @@ impl Budget {
             usd: None,
             charge: (0, Some(0.0)),
         };
-        let is_shared = caps.session_budget_usd.or(caps.daily_budget_usd).is_some()
-            && !claim.is_free_or_unknown();
+        let is_shared =
+            caps.session_budget_usd.or(caps.daily_budget_usd).is_some() && !claim.is_free();
         let hit = loop {
             let run = *self.run.lock();
             if let Some(hit) = run.hit {
                 break hit;
             }
             let decide = move |shared| match claim.fit(caps, run, shared) {
-                Fit::Output(tokens) => claim.usd(tokens),
+                Fit::Output(tokens) => Some(claim.usd(tokens).unwrap_or_default()),
                 _ => None,
             };
             let shared = match is_shared {

@@ -18,6 +18,9 @@ pub enum Message {
         text: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         images: Vec<Image>,
+        /// It adds to the task in hand, and does not set a new one.
+        #[serde(default, rename = "isAside", skip_serializing_if = "std::ops::Not::not")]
+        is_aside: bool,
     },
     Assistant(Assistant),
     Tool(ToolResult),
@@ -183,7 +186,15 @@ impl Request<'_> {
 
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
-        Self::User { text: text.into(), images: Vec::new() }
+        Self::User { text: text.into(), images: Vec::new(), is_aside: false }
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User { text, .. }
+            | Self::Assistant(Assistant { text, .. })
+            | Self::Tool(ToolResult { text, .. }) => text,
+        }
     }
 
     pub fn native(&self) -> Option<&Native> {
@@ -198,7 +209,7 @@ impl Message {
         const FRAMING: usize = 16;
         FRAMING
             + match self {
-                Self::User { text, images } => text.len() + images.len() * IMAGE_TOKENS,
+                Self::User { text, images, .. } => text.len() + images.len() * IMAGE_TOKENS,
                 Self::Tool(result) => result.text.len() + 2 * FRAMING,
                 Self::Assistant(Assistant { text, calls, .. }) => {
                     let apart = calls.iter().filter(|call| !call.in_text);

@@ -35,6 +35,8 @@ pub enum Fault {
     NoSuchModel,
     /// With the model's context in tokens, if the provider named it.
     Overflow(Option<u64>),
+    /// The model cannot write as much as was asked for.
+    OutputLimit,
     /// The provider no longer accepts reasoning that it sent earlier.
     StaleReasoning,
     Quirk(Quirk),
@@ -55,7 +57,10 @@ pub enum Quirk {
     NoCacheControl,
     /// It wants the other of `max_tokens` and `max_completion_tokens`.
     OtherLimitField,
-    SmallOutput,
+    NoStream,
+    NoEagerInput,
+    /// Over chat completions, it takes tools only with thinking turned off.
+    NoThinkingWithTools,
     NeedsReasoningContent,
 }
 

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use cascade_protocol::config::{Api, EditForm, ModelInfo, Thinking, ThinkingLevel};
+use cascade_protocol::config::{
+    Api, EditForm, ModelInfo, ProviderKind, Retry, Thinking, ThinkingLevel,
+};
 use parking_lot::Mutex;
 
 use crate::catalogue::Price;
-use crate::endpoint::{Endpoint, Health};
+use crate::endpoint::{Endpoint, Health, patiently};
 use crate::error::Quirk;
 use crate::provider::Source;
 use crate::{ModelError, Preamble, Request, wire};
@@ -22,7 +24,6 @@ const OLLAMA_CONTEXT_TOKENS: u32 = 32_768;
 /// A reply's first limit. It is what each call reserves, so it is no larger than most edits need.
 pub(crate) const OUTPUT_TOKENS: u64 = 16_384;
 const DEFAULT_MAX_OUTPUT_TOKENS: u64 = 65_536;
-const SMALL_OUTPUT_TOKENS: u64 = 4096;
 
 /// Code takes about four bytes a token, and CJK about three.
 const BYTES_PER_TOKEN: u64 = 3;
@@ -32,7 +33,9 @@ pub struct Model {
     pub(crate) endpoint: Arc<Endpoint>,
     id: String,
     pub info: Arc<ModelInfo>,
-    experience: Arc<Experience>,
+    pub(crate) experience: Arc<Experience>,
+    /// A guess, after a refusal that named no limit. It is one agent's, since it may be wrong.
+    max_prompt_bytes: usize,
 }
 
 /// What calls to a model have shown.
@@ -41,6 +44,9 @@ pub(crate) struct Experience {
     health: Health,
     quirks: Mutex<HashSet<Quirk>>,
     context_tokens: Mutex<Option<u64>>,
+    pub max_output_tokens: Mutex<Option<u64>>,
+    /// The highest that a bill has implied, for a model with no known price.
+    pub billed_price: Mutex<Option<Price>>,
 }
 
 impl Model {
@@ -48,14 +54,23 @@ impl Model {
         endpoint: Arc<Endpoint>,
         id: String,
         mut info: ModelInfo,
+        retry: Retry,
     ) -> Result<Self, ModelError> {
         if endpoint.source.api == Api::Ollama {
-            let mut own = wire::ollama::describe(&endpoint, &id).await?.info;
+            let mut own = patiently(retry, || wire::ollama::describe(&endpoint, &id)).await?.info;
             let limit = own.context_tokens.map_or(u32::MAX, NonZeroU32::get);
             own.context_tokens = NonZeroU32::new(limit.min(OLLAMA_CONTEXT_TOKENS));
             info = info.or(&own);
+        } else if endpoint.source.preset.kind == ProviderKind::LlamaCpp {
+            info = info.or(&wire::listing::llama_cpp_props(&endpoint).await);
         }
-        Ok(Self { experience: endpoint.experience_of(&id), endpoint, id, info: Arc::new(info) })
+        Ok(Self {
+            experience: endpoint.experience_of(&id),
+            endpoint,
+            id,
+            info: Arc::new(info),
+            max_prompt_bytes: usize::MAX,
+        })
     }
 
     pub fn id(&self) -> &str {
@@ -91,7 +106,8 @@ impl Model {
     /// How much a request can hold and still leave room for the reply.
     pub fn prompt_bytes(&self) -> usize {
         let tokens = self.context_tokens();
-        ((tokens - (tokens / 4).min(OUTPUT_TOKENS)) * BYTES_PER_TOKEN) as usize
+        self.max_prompt_bytes
+            .min(((tokens - (tokens / 4).min(OUTPUT_TOKENS)) * BYTES_PER_TOKEN) as usize)
     }
 
     /// The request's size in the unit of [`prompt_bytes`](Self::prompt_bytes): its bytes, or more
@@ -125,26 +141,23 @@ impl Model {
             .info
             .max_output_tokens
             .map_or(DEFAULT_MAX_OUTPUT_TOKENS, |tokens| tokens.get().into());
-        stated.min(room).min(if self.has(Quirk::SmallOutput) {
-            SMALL_OUTPUT_TOKENS
-        } else {
-            u64::MAX
-        })
+        stated.min(room).min(self.experience.max_output_tokens.lock().unwrap_or(u64::MAX))
     }
 
     /// After a refusal for size: takes the provider's figure if that would have made a difference,
     /// else three quarters of what was sent.
     pub(crate) fn shrink_context(
-        &self,
+        &mut self,
         named: Option<u64>,
         request_bytes: usize,
         output_tokens: u64,
     ) {
-        let input = request_bytes as u64 / BYTES_PER_TOKEN;
-        let named = named.filter(|tokens| *tokens < input + output_tokens);
-        let smaller = input * 3 / 4 + (input / 4).min(OUTPUT_TOKENS);
-        let tokens = named.unwrap_or(smaller).min(self.context_tokens());
-        *self.experience.context_tokens.lock() = Some(tokens.max(1024));
+        let believed =
+            (request_bytes as u64 / BYTES_PER_TOKEN + output_tokens).min(self.context_tokens());
+        match named.filter(|tokens| (1024..believed).contains(tokens)) {
+            Some(tokens) => *self.experience.context_tokens.lock() = Some(tokens),
+            None => self.max_prompt_bytes = request_bytes.min(self.max_prompt_bytes) * 3 / 4,
+        }
     }
 
     pub(crate) fn has(&self, quirk: Quirk) -> bool {

@@ -16,7 +16,7 @@ use cascade_models::{Image, Lineup};
 use cascade_protocol::{AgentState, EventKind, Mode, Tier};
 use cascade_workspace::{Draft, WorkspacePath};
 
-pub use brief::{Focus, Outlines, named_paths};
+pub use brief::{Focus, Outlines, feedback, named_paths};
 pub use checks::Reviewer;
 use team::Team;
 pub use team::describe_conflicts;
@@ -110,7 +110,7 @@ impl Crew {
             if job.continues.is_some() && mode != Mode::Ask { 0 } else { draft.edits() };
         images::describe_for(agent, &mut job).await?;
         let mut answer = match mode {
-            _ if job.continues.is_some() => agent.resume(brief::feedback(&job)).await?,
+            _ if job.continues.is_some() => agent.resume(feedback(&job.feedback)).await?,
             Mode::Rewrite => rewrite::run(agent, job).await?,
             _ => self.brief_and_work(agent, job, mode).await?,
         };

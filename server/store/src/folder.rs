@@ -17,12 +17,14 @@ pub(crate) struct Folder {
     pub owner: String,
     /// The system unlocks it when the process ends, however it ends.
     presence: Option<File>,
+    /// What tells the file that was opened from one that has taken its place.
+    opened: Option<u64>,
 }
 
 impl Folder {
     pub(crate) fn new(path: PathBuf) -> Self {
         let owner = format!("{}-{}", std::process::id(), since_1970().as_nanos());
-        Self { path, owner, presence: None }
+        Self { path, owner, presence: None, opened: None }
     }
 
     pub(crate) fn file(&self) -> PathBuf {
@@ -47,6 +49,7 @@ impl Folder {
         let mut connection = self.connect()?;
         schema::prepare(&mut connection)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        self.opened = self.identity();
         if self.presence.is_none() {
             let others = fs::read_dir(self.processes())?.flatten();
             others
@@ -68,6 +71,19 @@ impl Folder {
     fn take_turn(&self) -> io::Result<File> {
         let turn = create(&self.path.join("turn.lock"))?;
         turn.lock().map(|()| turn)
+    }
+
+    /// Another process has found it damaged, and set it aside.
+    pub(crate) fn was_replaced(&self) -> bool {
+        self.identity() != self.opened
+    }
+
+    /// Elsewhere, a file that is open cannot be moved.
+    fn identity(&self) -> Option<u64> {
+        #[cfg(unix)]
+        return Some(std::os::unix::fs::MetadataExt::ino(&fs::metadata(self.file()).ok()?));
+        #[cfg(not(unix))]
+        None
     }
 
     pub(crate) fn is_alive(&self, owner: &str) -> bool {

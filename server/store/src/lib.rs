@@ -171,6 +171,11 @@ impl Worker {
     }
 
     fn open(&mut self) -> Result<()> {
+        if self.connection.take_if(|_| self.folder.was_replaced()).is_some() {
+            (self.tell)(
+                "Cascade's store has been replaced, so earlier sessions are not in it.".to_owned(),
+            );
+        }
         if self.connection.is_none() {
             self.connection = Some(match self.folder.open() {
                 Err(fault) if is_damage(&fault) => {

@@ -127,9 +127,10 @@ impl Terminal {
         };
         let label = self.engine.provider_label(&provider).await.unwrap_or(provider);
         let refused = |why: String| Err(Error::Usage(why));
-        match found
-            .into_iter()
-            .find(|found| found.provider == label)
+        let own = found.into_iter().filter(|found| found.provider == label);
+        // The flag asks for the token, also where there is an API key.
+        match own
+            .min_by_key(|found| accepts_risk && !matches!(found.usable, Usable::AtRisk(_)))
             .map(|found| (found.usable, found.source))
         {
             Some((Usable::ApiKey(key), _)) => self.store_key(&label, &key),

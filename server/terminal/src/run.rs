@@ -121,6 +121,7 @@ impl Terminal {
                 .await?;
         };
         if matches!(finished.status, RunStatus::Failed | RunStatus::Cancelled)
+            && finished.saved
             && finished.receipt.spend.calls > 0
         {
             say(&format!("To go on from there: cascade continue {session_id}"));
@@ -140,7 +141,12 @@ impl Terminal {
         {
             return Ok(self.apply(Some(id)).await? && is_done);
         }
-        say(&format!("No file was changed. To write this proposal: cascade apply {id}"));
+        let way = if finished.saved {
+            format!("cascade apply {id}")
+        } else {
+            "give the diff above to `git apply`".to_owned()
+        };
+        say(&format!("No file was changed. To write this proposal: {way}"));
         Ok(is_done)
     }
 

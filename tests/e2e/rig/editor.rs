@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc;
 
 use super::model::ToolCall;
@@ -48,6 +48,15 @@ impl Run {
             .join(" ")
     }
 
+    /// All the text of the events of this type.
+    pub(crate) fn streamed(&self, kind: &str) -> String {
+        self.of_type(kind).iter().map(|event| text(&event["text"])).collect()
+    }
+
+    pub(crate) fn warnings(&self) -> String {
+        self.of_type("warning").iter().map(|event| text(&event["message"])).collect()
+    }
+
     pub(crate) fn of_type(&self, kind: &str) -> Vec<&Value> {
         self.events.iter().filter(|event| event["type"] == kind).collect()
     }
@@ -85,18 +94,25 @@ impl<'a> Editor<'a> {
         (results, self.end(&started))
     }
 
+    /// A slash command's Markdown and data. `within` has the `sessionId`, if there is one.
+    #[track_caller]
+    pub(crate) fn command(&mut self, within: &Value, line: &str) -> (String, Value) {
+        let mut result = self
+            .request("cascade/command", json!({ "line": line, "sessionId": within["sessionId"] }));
+        (text(&result["markdown"]).to_owned(), result["data"].take())
+    }
+
     pub(crate) fn checks(&mut self, run: &Run) -> Value {
         self.request("cascade/proposal/get", json!({ "proposalId": run.proposal }))["checks"].take()
     }
 
     /// `params` go into `initialize`.
     pub(crate) fn start_with(project: &'a Project, params: Value) -> Self {
-        let mut server = project
-            .command(&["lsp", "--stdio"])
-            .stdin(Stdio::piped())
-            .stderr(Stdio::inherit())
-            .spawn()
-            .unwrap();
+        Self::serving(project, &mut project.command(&["lsp", "--stdio"]), params)
+    }
+
+    pub(crate) fn serving(project: &'a Project, server: &mut Command, params: Value) -> Self {
+        let mut server = server.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let (sender, incoming) = mpsc::channel();
         let mut stdout = BufReader::new(server.stdout.take().unwrap());
         std::thread::spawn(move || {
@@ -376,6 +392,16 @@ impl<'a> Editor<'a> {
             &format!("cascade/proposal/{verb}"),
             json!({ "proposalId": run.proposal, "hunks": ids }),
         )
+    }
+
+    /// `kill -9`. Returns the events that the server had sent and that were not asked for yet.
+    pub(crate) fn kill(mut self) -> Vec<Value> {
+        self.server.kill().and_then(|()| self.server.wait()).unwrap();
+        let messages = self.inbox.drain(..).chain(self.incoming.iter());
+        messages
+            .filter(|message| message["method"] == "cascade/event")
+            .map(|mut message| message["params"].take())
+            .collect()
     }
 
     /// Ends the session as LSP prescribes, and says whether the server exited well.

@@ -3,6 +3,7 @@
 mod editor;
 mod model;
 mod project;
+mod wires;
 
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ pub(crate) use editor::{Editor, Habit, Run};
 pub(crate) use model::{Call, Model, call, edit, finish, read, shell, write};
 pub(crate) use project::{Output, Project};
 pub(crate) use serde_json::{Value, json};
+pub(crate) use wires::Wire;
 
 /// How long anything may take before the test gives up on it.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);

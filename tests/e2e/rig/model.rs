@@ -1,11 +1,13 @@
-//! A model server on loopback. Each chat request waits until the test takes it and answers.
+//! A model server on loopback. Each chat request waits until the test takes it and answers. One that
+//! the real provider would refuse fails the test.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
 
-use super::{PATIENCE, Value, json, text};
+use super::{PATIENCE, Value, Wire, json, text};
 
 pub(crate) struct Model {
     pub url: String,
@@ -15,6 +17,7 @@ pub(crate) struct Model {
 
 pub(crate) struct Call {
     pub body: Value,
+    pub raw: String,
     pub head: String,
     stream: TcpStream,
 }
@@ -68,7 +71,16 @@ impl Model {
 
     #[track_caller]
     pub(crate) fn next(&self) -> Call {
-        self.calls.recv_timeout(PATIENCE).expect("the model was not called")
+        self.next_within(PATIENCE).expect("the model was not called")
+    }
+
+    #[track_caller]
+    pub(crate) fn next_within(&self, patience: Duration) -> Option<Call> {
+        let call = self.calls.recv_timeout(patience).ok()?;
+        if let Some(violation) = Wire::of(call.path()).and_then(|_| call.violation()) {
+            panic!("the provider refuses this request: {violation}\n{}", call.raw);
+        }
+        Some(call)
     }
 
     /// That many calls, all open at once, ordered by their first user message.
@@ -101,10 +113,11 @@ fn serve(
         reader.read_exact(&mut body).ok()?;
         let call = Call {
             body: serde_json::from_slice(&body).unwrap_or_default(),
+            raw: String::from_utf8(body).ok()?,
             head,
             stream: stream.try_clone().ok()?,
         };
-        if call.path().contains("chat") {
+        if Wire::of(call.path()).is_some() || call.path() == "/held" {
             calls.send(call).ok()?;
             continue;
         }
@@ -127,7 +140,7 @@ impl Call {
     }
 
     pub(crate) fn messages(&self) -> &[Value] {
-        self.body["messages"].as_array().unwrap()
+        self.body[self.wire().list()].as_array().unwrap()
     }
 
     /// The newest user message.
@@ -164,45 +177,35 @@ impl Call {
 
     /// Arguments that are a string are sent as they are.
     pub(crate) fn reply(self, reply: &str, calls: &[ToolCall], reason: &str) {
-        if self.path() == "/api/chat" {
-            let calls: Vec<_> = calls.iter().map(|(name, arguments)| json!({ "function": { "name": name, "arguments": arguments } })).collect();
-            let end = json!({ "done": true, "done_reason": reason, "prompt_eval_count": 1000, "eval_count": 100 });
-            return self.respond(
-                200,
-                &format!(
-                    "{}\n{end}\n",
-                    json!({ "message": { "content": reply, "tool_calls": calls }, "done": false })
-                ),
-            );
-        }
-        let mut deltas = vec![json!({ "content": reply })];
-        for (index, (name, arguments)) in calls.iter().enumerate() {
-            let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-            let (head, tail) =
-                arguments.split_at(arguments.floor_char_boundary(arguments.len() / 2));
-            let id = format!("call_{}_{index}", self.messages().len());
-            deltas.push(json!({ "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": head } }] }));
-            deltas.push(
-                json!({ "tool_calls": [{ "index": index, "function": { "arguments": tail } }] }),
-            );
-        }
-        let mut chunks: Vec<_> =
-            deltas.into_iter().map(|delta| json!({ "choices": [{ "delta": delta }] })).collect();
-        chunks.push(json!({ "choices": [{ "delta": {}, "finish_reason": reason }] }));
-        chunks.push(
-            json!({ "choices": [], "usage": { "prompt_tokens": 1000, "completion_tokens": 100 } }),
-        );
+        let end = if self.wire() == Wire::Chat { "data: [DONE]\n\n" } else { "" };
+        let pieces = self.pieces(reply, calls, reason);
         self.respond(
             200,
-            &(chunks.iter().map(|chunk| format!("data: {chunk}\n\n")).collect::<String>()
-                + "data: [DONE]\n\n"),
+            &(pieces.iter().map(|piece| self.wire().frame(piece)).collect::<String>() + end),
         );
     }
 
+    /// A body of just these pieces, whether or not they make a whole reply.
+    pub(crate) fn stream(&self, pieces: &[Value]) {
+        self.respond(200, &pieces.iter().map(|piece| self.wire().frame(piece)).collect::<String>());
+    }
+
+    pub(crate) fn refuse(self, status: u16, message: &str) {
+        self.respond(status, &json!({ "error": { "message": message } }).to_string());
+    }
+
     pub(crate) fn respond(&self, status: u16, body: &str) {
+        self.respond_with(status, "", body);
+    }
+
+    /// Each of `headers` ends its line.
+    pub(crate) fn respond_with(&self, status: u16, headers: &str, body: &str) {
         self.send(
-            format!("HTTP/1.1 {status} Status\r\ncontent-length: {}\r\n\r\n{body}", body.len())
-                .as_bytes(),
+            format!(
+                "HTTP/1.1 {status} Status\r\n{headers}content-length: {}\r\n\r\n{body}",
+                body.len()
+            )
+            .as_bytes(),
         );
     }
 

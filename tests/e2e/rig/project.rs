@@ -30,6 +30,17 @@ impl Output {
     }
 }
 
+/// A number is a place in a list, which may be the one after its end.
+fn step<'a>(config: &'a mut Value, key: &str) -> &'a mut Value {
+    match (config, key.parse::<usize>()) {
+        (Value::Array(list), Ok(index)) => {
+            list.resize(list.len().max(index + 1), Value::Null);
+            &mut list[index]
+        }
+        (config, _) => &mut config[key],
+    }
+}
+
 impl Project {
     pub(crate) fn new(files: &[(&str, &str)]) -> Self {
         let project = Self { scratch: tempfile::tempdir().unwrap(), model: Model::start() };
@@ -37,6 +48,11 @@ impl Project {
         files.iter().for_each(|(name, text)| project.write(name, text));
         project.configure(json!({}));
         project
+    }
+
+    /// Takes the model out, for a thread that answers it. The config still points at it.
+    pub(crate) fn split(mut self) -> (Model, Self) {
+        (std::mem::replace(&mut self.model, Model::start()), self)
     }
 
     /// The usual config, with these keys in place of its own.
@@ -61,7 +77,7 @@ impl Project {
     pub(crate) fn set(&self, place: &str, value: Value) {
         let mut config: Value =
             serde_json::from_str(&self.read("../home/cascade/config.json")).unwrap();
-        *place.split('/').skip(1).fold(&mut config, |config, key| &mut config[key]) = value;
+        *place.split('/').skip(1).fold(&mut config, step) = value;
         self.write("../home/cascade/config.json", config.to_string());
     }
 

@@ -137,7 +137,7 @@ pub(crate) fn render(form: Option<&TextForm>, messages: &[Arc<Message>]) -> Vec<
                 Message::User { images, .. } => images.clone(),
                 _ => Vec::new(),
             });
-            Message::User { text, images: images.collect() }
+            Message::User { text, images: images.collect(), is_aside: false }
         } else {
             assistant(text)
         }));

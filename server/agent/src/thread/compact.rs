@@ -8,15 +8,15 @@ use cascade_text::lines::clip;
 use serde_json::{Value, json};
 
 use super::Thread;
-use super::digest::{self, clip_middle};
+use super::digest::{self, Room, clip_middle};
 
 const DROPPED: &str = "[Dropped to make room. Call again if you need it.]";
 
 /// A call's arguments are kept up to this size, which is room for a path or a pattern.
 const SMALL_BYTES: usize = 300;
 
-/// What `/compact` leaves of a conversation, however large the context.
-const DIGEST_BYTES: usize = 24 * 1024;
+/// What `/compact` leaves of a conversation beside the user's instructions, which stay whole.
+const DIGEST_BYTES: usize = 12 * 1024;
 
 impl Thread {
     /// Past `limit`, shrinks to well below it, so that the cache is not broken again at the next step.
@@ -37,12 +37,15 @@ impl Thread {
         }
         if bytes > limit * 5 / 6 {
             let starts_step = |message: &Message| !matches!(message, Message::Tool(_));
-            let mut cut = 0;
-            while cut < newest && (bytes > goal / 2 || !starts_step(&self.messages[cut])) {
+            let (mut cut, room) = (0, Room::within(limit));
+            let tail = goal
+                .saturating_sub(room.rest + self.instruction_bytes().min(room.instructions))
+                .min(goal / 2);
+            while cut < newest && (bytes > tail || !starts_step(&self.messages[cut])) {
                 bytes -= self.messages[cut].bytes();
                 cut += 1;
             }
-            self.digest_up_to(cut, goal / 2);
+            self.digest_up_to(cut, room);
         }
         if pinned == 0 && self.bytes() > limit {
             self.cut_newest_step(limit);
@@ -63,19 +66,35 @@ impl Thread {
         );
         let last_step =
             self.messages[newest..].iter().map(|message| message.bytes()).sum::<usize>();
-        let cut =
-            if is_answer && last_step < DIGEST_BYTES / 4 { newest } else { self.messages.len() };
-        self.digest_up_to(cut, DIGEST_BYTES);
+        let cut = if self.has_open_calls() || (is_answer && last_step < DIGEST_BYTES / 2) {
+            newest
+        } else {
+            self.messages.len()
+        };
+        self.digest_up_to(cut, Room { instructions: usize::MAX, rest: DIGEST_BYTES });
         self.drop_reasoning();
         self.bytes() < before
     }
 
     /// For an agent that takes over from another: all that matters of this thread, in about `room` bytes.
     pub(crate) fn digest(&self, room: usize) -> String {
-        digest::write(&self.notes, &self.messages, &[], room)
+        digest::write(&self.notes, &self.messages, &[], Room::within(room))
     }
 
-    fn digest_up_to(&mut self, cut: usize, room: usize) {
+    fn instruction_bytes(&self) -> usize {
+        self.notes.instructions.iter().map(String::len).sum()
+    }
+
+    /// Whether a digest for `limit` has had to cut some.
+    pub(crate) fn instructions_outgrow(&self, limit: usize) -> bool {
+        let is_whole = |instruction: &String| {
+            self.messages.iter().any(|message| matches!(&**message, Message::User { text, .. } if text.contains(instruction)))
+        };
+        self.instruction_bytes() > Room::within(limit).instructions
+            && !self.notes.instructions.iter().all(is_whole)
+    }
+
+    fn digest_up_to(&mut self, cut: usize, room: Room) {
         let (old, kept) = self.messages.split_at(cut);
         let text = digest::write(&self.notes, old, kept, room);
         if text.len() >= old.iter().map(|message| message.bytes()).sum() {
@@ -97,7 +116,7 @@ impl Thread {
         let (older, step) = self.messages.split_at(newest);
         let room = limit.saturating_sub(older.iter().map(|message| message.bytes()).sum());
         let share = (room * 3 / 4 / step.len().max(1)).max(SMALL_BYTES);
-        let mut digest = digest::write(&self.notes, &[], step, share / 2);
+        let mut digest = digest::write(&self.notes, &[], step, Room::within(share));
         for message in self.messages[newest..].iter_mut().filter(|message| message.bytes() > share)
         {
             if let Some(smaller) =

@@ -14,12 +14,26 @@ const HEADING: &str =
 /// An instruction that would be cut shorter than this is left out instead.
 const MIN_ITEM_BYTES: usize = 240;
 
+/// In bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub instructions: usize,
+    pub rest: usize,
+}
+
+impl Room {
+    /// The user's words come before all else.
+    pub(super) fn within(limit: usize) -> Self {
+        Self { instructions: limit / 2, rest: limit / 6 }
+    }
+}
+
 /// `old` is what it replaces, and `kept` what follows it.
 pub(super) fn write(
     notes: &Notes,
     old: &[Arc<Message>],
     kept: &[Arc<Message>],
-    room: usize,
+    room: Room,
 ) -> String {
     let is_kept = |instruction: &str| {
         kept.iter().any(|message| matches!(&**message, Message::User { text, .. } if text.ends_with(instruction)))
@@ -41,20 +55,22 @@ pub(super) fn write(
     let mut replies = Vec::from_iter(replies.take(8));
     replies.reverse();
 
-    // Each gets its share of what the ones before it have left.
     let sections: [(_, Vec<String>, _); 4] = [
         (
             "What I have asked of you, oldest first. It all still holds:",
             instructions.collect(),
-            0.6,
+            room.instructions,
         ),
-        ("Still failing:", failures.collect(), 0.5),
-        ("Files changed so far:", Vec::from_iter((!files.is_empty()).then_some(files)), 0.8),
-        ("What you said last:", replies, 0.5),
+        ("Still failing:", failures.collect(), room.rest / 2),
+        (
+            "Files changed so far:",
+            Vec::from_iter((!files.is_empty()).then_some(files)),
+            room.rest / 3,
+        ),
+        ("What you said last:", replies, room.rest / 6),
     ];
     let mut text = HEADING.to_owned();
-    for (title, items, share) in sections.into_iter().filter(|(_, items, _)| !items.is_empty()) {
-        let room = (room.saturating_sub(text.len()) as f64 * share) as usize;
+    for (title, items, room) in sections.into_iter().filter(|(_, items, _)| !items.is_empty()) {
         text += &format!("\n\n{title}{}", list(&items, room));
     }
     text

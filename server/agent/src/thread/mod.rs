@@ -81,6 +81,13 @@ impl Thread {
         }
     }
 
+    /// Whether a run that is continued would make some of the last calls again.
+    pub(crate) fn has_open_calls(&self) -> bool {
+        self.messages[self.newest_step()..]
+            .iter()
+            .any(|message| matches!(&**message, Message::Tool(result) if result.is_unfinished))
+    }
+
     /// Where the last prompt or reply is.
     pub(crate) fn newest_step(&self) -> usize {
         self.messages

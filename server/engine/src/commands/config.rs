@@ -6,7 +6,7 @@ use cascade_protocol::config::{Autonomy, SCHEMA};
 use serde_json::{Value, json};
 
 use super::{Call, reply, table_or};
-use crate::config::{self, Layer, edit, schema};
+use crate::config::{self, Layer, Loaded, edit, schema};
 use crate::identities::NO_IDENTITY;
 use crate::markdown::code;
 use crate::{Error, Result};
@@ -106,21 +106,35 @@ pub(super) async fn keys(_: &Call) -> Result<Vec<String>> {
 pub(super) async fn config(call: &mut Call) -> Result<CommandResult> {
     let line = call.arguments.clone();
     let (verb, rest) = split_key(&line);
-    let (is_unset, (key, value)) = match verb {
-        "unset" | "set" | "get" if !rest.is_empty() => (verb == "unset", split_key(rest)),
-        "unset" | "set" | "get" => return Err(call.misused()),
-        _ => (false, (verb, rest)),
-    };
+    let (key, value) =
+        if matches!(verb, "unset" | "set" | "get") { split_key(rest) } else { (verb, rest) };
+    if matches!(
+        (verb, key.is_empty(), value.is_empty()),
+        ("unset" | "get", true, _) | ("unset" | "get", _, false) | ("set", _, true)
+    ) {
+        return Err(call.misused());
+    }
+    let is_unset = verb == "unset";
     let path = path_of(ALIASES.iter().find(|(alias, _)| *alias == key).map_or(key, |(_, key)| key));
-    schema::check_path(&path).map_err(Error::Usage)?;
+    // A key that does not exist can still be taken out.
+    let is_text = schema::check_path(&path)
+        .or_else(|why| if is_unset { Ok(false) } else { Err(Error::Usage(why)) })?;
     if !is_unset && value.is_empty() {
         return show(call, &path, String::new()).await;
     }
-    let is_text = schema::settings().iter().any(|setting| setting.is_text && setting.path == path);
+
     let value = serde_json::from_str(value)
         .ok()
         .filter(|parsed: &Value| !is_text || parsed.is_string() || parsed.is_null())
         .unwrap_or(value.into());
+    if let (Some(name), ["identity"]) =
+        (value.as_str().filter(|_| !is_unset), &Vec::from_iter(path.iter().map(String::as_str))[..])
+    {
+        call.engine.identity(name).await?;
+    }
+    if path.first().is_some_and(|section| section == "budget") {
+        call.engine.forget_raised_caps();
+    }
     let (file, value) = (call.engine.home.config_file(), (!is_unset).then_some(value));
     let (target, place) = (file.clone(), path.clone());
     blocking(move || edit::set(&target, &place, value.as_ref())).await.map_err(Error::Write)?;
@@ -163,7 +177,7 @@ fn key_of(path: &[String]) -> String {
 
 /// The values at and below `path`. With no path, those that are set, and no defaults.
 async fn show(call: &Call, path: &[String], heading: String) -> Result<CommandResult> {
-    let layers = call.config().await?.layers;
+    let Loaded { layers, identity_prompt, .. } = call.config().await?;
     let mut values = if path.is_empty() {
         json!({})
     } else {
@@ -172,7 +186,10 @@ async fn show(call: &Call, path: &[String], heading: String) -> Result<CommandRe
     config::merge(&mut values, config::merged(&layers));
     let mut leaves = Vec::new();
     collect_leaves(&values, &mut Vec::new(), &mut leaves);
-    leaves.retain(|(own, value)| own.starts_with(path) && (!path.is_empty() || !value.is_null()));
+    leaves.retain(|(own, value)| {
+        (own.starts_with(path) || (value.is_array() && path.starts_with(own)))
+            && (!path.is_empty() || !value.is_null())
+    });
 
     let entry = |(path, value): (Vec<String>, &Value)| {
         (key_of(&path), shown(&path, value), source_of(&layers, &path))
@@ -183,12 +200,11 @@ async fn show(call: &Call, path: &[String], heading: String) -> Result<CommandRe
         .map(|(key, value, source)| [code(key), code(&value.to_string()), code(source)]);
     let none = if path.is_empty() { "Nothing is set." } else { "That is not set." };
     let mut parts = vec![heading + &table_or(none, ["Key", "Value", "From"], rows.collect())];
-    parts.extend(
-        layers
-            .iter()
-            .flat_map(|layer| &layer.warnings)
-            .map(|warning| format!("**Warning:** {}", code(warning))),
-    );
+    let warnings = layers
+        .iter()
+        .flat_map(|layer| layer.warnings.clone())
+        .chain(identity_prompt.err().map(|error| error.to_string()));
+    parts.extend(warnings.map(|warning| format!("**Warning:** {}", code(&warning))));
     let settings = Vec::from_iter(
         entries
             .iter()

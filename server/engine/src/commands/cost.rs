@@ -67,23 +67,19 @@ pub(super) async fn cost(call: &mut Call) -> Result<CommandResult> {
         )
     };
     let rows = (tiers.iter().map(|(tier, spend)| (tier.to_uppercase(), spend)))
-        .chain(
-            providers
-                .iter()
-                .map(|(provider, spend)| (format!("Provider {}", code(provider)), spend)),
-        )
-        .chain(models.iter().map(|(model, spend)| (format!("Model {}", code(model)), spend)))
+        .chain(providers.iter().map(|(provider, spend)| (code(provider), spend)))
+        .chain(models.iter().map(|(model, spend)| (code(model), spend)))
         .chain(last_run.and_then(|run| Some(("Last run".to_owned(), runs.get(&run.0)?))))
         .chain(last_agents.iter().map(|(id, spend)| (format!("Its {}", title(id)), spend)));
     let row = |(name, spend): (String, &Spend)| {
-        let [calls, input, cached, output] =
-            [spend.calls, spend.input_tokens, spend.cached_tokens, spend.output_tokens]
-                .map(|number| number.to_string());
-        [name, calls, input, cached, output, spend.cost()]
+        [
+            spend.cost(),
+            spend.calls.to_string(),
+            spend.input_tokens.saturating_add(spend.output_tokens).to_string(),
+            name,
+        ]
     };
-    parts.extend(
-        last_run.map(|_| table(["", "Calls", "In", "Cached", "Out", "Cost"], rows.map(row))),
-    );
+    parts.extend(last_run.map(|_| table(["Cost", "Calls", "Tokens", "For"], rows.map(row))));
 
     let standing = |Charged { spent, unpriced_calls, .. }, cap: Option<Usd>| {
         let unpriced = if unpriced_calls == 0 {

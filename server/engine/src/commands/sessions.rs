@@ -2,13 +2,13 @@
 
 use cascade_protocol::{
     CommandResult, ContinueParams, ListSessionsParams, RenameSessionParams, SessionId, SessionRef,
-    SessionSummary, count,
+    SessionSummary, SessionView, count,
 };
 use serde_json::{Value, json};
 
 use super::{Call, reply, table_or};
 use crate::markdown::{code, local_time};
-use crate::sessions::Format;
+use crate::sessions::{Arrival, Format};
 use crate::{Error, Result};
 
 impl Call {
@@ -122,33 +122,38 @@ pub(super) async fn turns(call: &Call) -> Result<Vec<String>> {
 }
 
 pub(super) async fn branch(call: &mut Call) -> Result<CommandResult> {
-    let (session_id, proposal_id) = call.engine.branch(call.session_id()?, call.number()?).await?;
-    let view = call.engine.get_session(SessionRef { session_id: session_id.clone() }).await?;
-    let draft = if proposal_id.is_some() { ", with its pending changes" } else { "" };
-    reply(
-        format!(
-            "Branched after turn {}{draft}. This is now session {session_id}.",
-            view.turns.len()
-        ),
-        json!(view),
-    )
+    let arrival = call.engine.branch(call.session_id()?, call.number()?).await?;
+    arrived(call, format!("This is now session {}, a branch from", arrival.session_id), arrival)
+        .await
 }
 
 pub(super) async fn rewind(call: &mut Call) -> Result<CommandResult> {
-    let rewound = call.engine.rewind(call.session_id()?, call.number()?).await?;
-    let mut view = call.engine.get_session(call.session_ref()?).await?;
-    let mut text = match rewound.turn {
-        0 => "Back at the start.".to_owned(),
-        turn => format!("Back at the end of turn {turn}."),
+    arrived(
+        call,
+        "Back at".to_owned(),
+        call.engine.rewind(call.session_id()?, call.number()?).await?,
+    )
+    .await
+}
+
+async fn arrived(
+    call: &Call,
+    lead: String,
+    Arrival { session_id, proposal_id, conflicts }: Arrival,
+) -> Result<CommandResult> {
+    let view =
+        SessionView { proposal_id, ..call.engine.get_session(SessionRef { session_id }).await? };
+    let mut text = match view.turns.len() {
+        0 => format!("{lead} the start."),
+        turn => format!("{lead} the end of turn {turn}."),
     };
-    view.proposal_id = rewound.proposal_id;
-    if view.proposal_id.is_some() {
-        text += " A proposal brings your files back to that point; none has been changed.";
-    }
-    if rewound.conflicts > 0 {
+    text.extend(view.proposal_id.iter().map(|id| {
+        format!(" Proposal {id} brings your files to that point; none has been changed.")
+    }));
+    if conflicts > 0 {
         text += &format!(
-            " {} cannot be brought back, since you have changed those lines.",
-            count(rewound.conflicts as u64, "place")
+            " {} cannot be brought there, since those lines have changed.",
+            count(conflicts as u64, "place")
         );
     }
     reply(text, json!(view))

@@ -29,8 +29,19 @@ impl Dotenv {
         let entries = entries
             .filter(|(_, value)| !value.trim().is_empty())
             .map(|(name, value)| (name, value.into()));
-        let variables = Some(variables_of(config, entries.collect()))
-            .filter(|variables| !variables.is_empty())?;
+        let entries = BTreeMap::from_iter(entries);
+        let is_assigned = |name: &str| {
+            text.lines().any(|line| {
+                !line.trim_start().starts_with('#')
+                    && line.split_once('=').is_some_and(|(left, right)| {
+                        left.trim_end().ends_with(name) && !right.trim().is_empty()
+                    })
+            })
+        };
+        let variables = Some(variables_of(config, entries.clone(), |name| {
+            is_assigned(name) && !entries.contains_key(name)
+        }))
+        .filter(|variables| !variables.is_empty())?;
 
         let shown = |(name, value): (&String, &SecretString)| {
             let address = url::Url::parse(value.expose_secret()).ok().filter(url::Url::has_host);

@@ -4,7 +4,9 @@ use std::io;
 use std::path::Path;
 
 use cascade_workspace::disk;
-use jsonc_parser::cst::{CstContainerNode, CstInputValue, CstNode, CstRootNode};
+use jsonc_parser::cst::{
+    CstContainerNode, CstInputValue, CstLeafNode, CstNode, CstObject, CstObjectProp, CstRootNode,
+};
 use serde_json::Value;
 
 use super::layer::{JSON_WITH_COMMENTS, Layer};
@@ -44,15 +46,17 @@ fn set_in(node: CstNode, path: &[String], value: Option<&Value>) -> Result<(), S
         !rest.is_empty() && (node.as_object().is_some() || node.as_array().is_some())
     };
     match node {
-        CstNode::Container(CstContainerNode::Object(object)) => match (object.get(step), new) {
-            (Some(property), new) => match (property.value().filter(is_container), new) {
-                (Some(inner), _) => set_in(inner, rest, value)?,
-                (None, Some(new)) => property.set_value(new),
-                (None, None) if rest.is_empty() => property.remove(),
-                (None, None) => {}
-            },
-            (None, new) => drop(new.map(|new| object.append(step, new))),
-        },
+        CstNode::Container(CstContainerNode::Object(object)) => {
+            match (last_named(&object, step), new) {
+                (Some(property), new) => match (property.value().filter(is_container), new) {
+                    (Some(inner), _) => set_in(inner, rest, value)?,
+                    (None, Some(new)) => property.set_value(new),
+                    (None, None) if rest.is_empty() => property.remove(),
+                    (None, None) => {}
+                },
+                (None, new) => drop(new.map(|new| object.append(step, new))),
+            }
+        }
         CstNode::Container(CstContainerNode::Array(array)) => {
             let elements = array.elements();
             let index = step.parse().ok().filter(|index| *index <= elements.len());
@@ -64,15 +68,33 @@ fn set_in(node: CstNode, path: &[String], value: Option<&Value>) -> Result<(), S
             })?;
             match elements.into_iter().nth(index) {
                 Some(inner) if is_container(&inner) => set_in(inner, rest, value)?,
-                old => {
-                    new.map(|new| array.insert(index, new));
-                    old.into_iter().for_each(CstNode::remove);
-                }
+                Some(old) => replace(old, new),
+                None => drop(new.map(|new| array.append(new))),
             }
         }
         _ => {}
     }
     Ok(())
+}
+
+/// Of a key that is there twice, the last counts.
+fn last_named(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    object.properties().into_iter().rfind(|property| {
+        property.name().is_some_and(|own| own.decoded_value().is_ok_and(|own| own == name))
+    })
+}
+
+/// In place, so that the comments around it stay.
+fn replace(old: CstNode, new: Option<CstInputValue>) {
+    let _ = match (old, new) {
+        (CstNode::Container(CstContainerNode::Object(old)), Some(new)) => old.replace_with(new),
+        (CstNode::Container(CstContainerNode::Array(old)), Some(new)) => old.replace_with(new),
+        (CstNode::Leaf(CstLeafNode::StringLit(old)), Some(new)) => old.replace_with(new),
+        (CstNode::Leaf(CstLeafNode::NumberLit(old)), Some(new)) => old.replace_with(new),
+        (CstNode::Leaf(CstLeafNode::BooleanLit(old)), Some(new)) => old.replace_with(new),
+        (CstNode::Leaf(CstLeafNode::NullKeyword(old)), Some(new)) => old.replace_with(new),
+        (old, _) => return old.remove(),
+    };
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -80,7 +80,7 @@ impl Layer {
                 "{name}{}, key `{}`: {}",
                 line_of(error.path()),
                 error.path(),
-                error.inner()
+                without_long_values(&error.inner().to_string())
             )));
         }
         let unknown = schema::unknown_keys(&value);
@@ -89,6 +89,19 @@ impl Layer {
         );
         Ok(Self { name: name.to_owned(), value: with_tiers_spelled_out(value), warnings })
     }
+}
+
+/// The message quotes the value that it refuses, which may be a key in the wrong place.
+fn without_long_values(message: &str) -> String {
+    const KEY_LENGTH: usize = 9;
+    let is_key_like = |word: &str| word.len() >= KEY_LENGTH && !word.contains([' ', '(']);
+    let (found, expected) = message.split_at(message.rfind(", expected").unwrap_or(0));
+    let pieces =
+        found.split_inclusive(['"', '`']).map(|piece| match piece.char_indices().next_back() {
+            Some((at, '"' | '`')) if is_key_like(&piece[..at]) => format!("…{}", &piece[at..]),
+            _ => piece.to_owned(),
+        });
+    pieces.collect::<String>() + expected
 }
 
 /// `modelId` and `provider` speak for each tier that their own layer does not name, and so replace

@@ -38,7 +38,8 @@ pub(crate) struct Loaded {
     pub config: Config,
     /// The lowest first, each with its warnings.
     pub layers: Vec<Layer>,
-    pub identity_prompt: Option<String>,
+    /// An identity that is missing stops a run, and not the commands that would put that right.
+    pub identity_prompt: Result<Option<String>>,
 }
 
 impl Engine {
@@ -88,10 +89,10 @@ impl Engine {
         let name =
             layers.iter().chain([&chosen]).rev().find_map(|layer| layer.value.get("identity"));
         let identity = match name.and_then(Value::as_str) {
-            Some(name) => Some(self.identity(name).await?),
+            Some(name) => Some(self.identity(name).await),
             None => None,
         };
-        if let Some(identity) = &identity {
+        if let Some(Ok(identity)) = &identity {
             layers.push(Layer::of_value(
                 &format!("the identity {}", identity.name),
                 json!({ "models": identity.models }),
@@ -104,7 +105,23 @@ impl Engine {
             Error::Config(format!("the config's layers do not fit together: {error}"))
         })?;
         untrusted.inspect(|untrusted| trust::tighten(&mut config, untrusted));
-        Ok(Loaded { config, layers, identity_prompt: identity.map(|identity| identity.prompt) })
+        // `apiKey` is for the provider that was set when it was, and not for one that a higher layer puts in its place.
+        if let Some(keyed) = layers.iter().rposition(|layer| layer.value["apiKey"].is_string()) {
+            let owner =
+                layers[..=keyed].iter().rev().find_map(|layer| layer.value["provider"].as_str());
+            config.api_key.take_if(|_| owner != config.provider.as_deref());
+            let warning = format!(
+                "{}: `apiKey` is not used, since no `provider` beside it says whose it is.",
+                layers[keyed].name
+            );
+            let is_orphan = owner.is_none();
+            layers[keyed].warnings.extend(is_orphan.then_some(warning));
+        }
+        Ok(Loaded {
+            config,
+            layers,
+            identity_prompt: identity.map(|identity| Ok(identity?.prompt)).transpose(),
+        })
     }
 }
 

@@ -54,12 +54,7 @@ fn below(schema: &'static Value, step: &str) -> Option<&'static Value> {
 pub(crate) fn settings() -> Vec<Setting> {
     fn collect(schema: &'static Value, path: Vec<&'static str>, all: &mut Vec<Setting>) {
         let forms = forms(schema);
-        let is = |kind: &str| {
-            forms.iter().any(|form| {
-                form["type"] == kind
-                    || form["type"].as_array().is_some_and(|kinds| kinds.contains(&kind.into()))
-            })
-        };
+        let is = |kind: &str| has_type(schema, kind);
         if !is("object") && !is("array") {
             let values = forms.iter().flat_map(|form| {
                 form["enum"].as_array().into_iter().flatten().chain([&form["const"]])
@@ -79,13 +74,20 @@ pub(crate) fn settings() -> Vec<Setting> {
     all
 }
 
-/// The error says which key was probably meant.
-pub(crate) fn check_path(path: &[String]) -> Result<(), String> {
+fn has_type(schema: &'static Value, kind: &str) -> bool {
+    forms(schema).iter().any(|form| {
+        form["type"] == kind
+            || form["type"].as_array().is_some_and(|kinds| kinds.contains(&kind.into()))
+    })
+}
+
+/// Whether the key at `path` holds nothing but text. The error says which key was probably meant.
+pub(crate) fn check_path(path: &[String]) -> Result<bool, String> {
     let mut schema = &*ROOT;
     for (depth, step) in path.iter().enumerate() {
         schema = below(schema, step).ok_or_else(|| unknown(&path[..=depth], schema))?;
     }
-    Ok(())
+    Ok(has_type(schema, "string") && !has_type(schema, "object"))
 }
 
 /// A sentence for each key of `value` that the config does not have.

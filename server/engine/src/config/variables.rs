@@ -45,6 +45,7 @@ pub(super) fn layers() -> Result<Vec<Layer>> {
     let mut settings = if has_own { schema::settings() } else { Vec::new() };
     // `provider` and `modelId` speak for all tiers, so a tier's own variable must lie over them.
     settings.sort_by_key(|setting| (setting.path.len(), setting.path != ["provider"]));
+    let misspelt = misspelt(&settings);
     let own = settings.into_iter().filter_map(|setting| {
         let (name, text) = variable(&setting.variable()).map(|text| (setting.variable(), text))?;
         let value = match text.as_str() {
@@ -54,5 +55,24 @@ pub(super) fn layers() -> Result<Vec<Layer>> {
         };
         Some(Layer::of_value(&name, nested(&setting.path, value)))
     });
-    agent.chain(own).collect()
+    agent.chain(own).chain([Ok(misspelt)]).collect()
+}
+
+/// Only a near miss gets a warning: scripts and hooks have `CASCADE_*` variables of their own.
+fn misspelt(settings: &[schema::Setting]) -> Layer {
+    let known = Vec::from_iter(settings.iter().map(schema::Setting::variable));
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    let warn = |name: String| {
+        let own = name
+            .strip_prefix("CASCADE_")
+            .filter(|_| !known.contains(&name) && !NOT_SETTINGS.contains(&name.as_str()))?;
+        let meant =
+            schema::nearest(own, known.iter().map(|known| (&known["CASCADE_".len()..], known)))?;
+        Some(format!("there is no variable {name}. Did you mean {meant}?"))
+    };
+    Layer {
+        name: "the environment".to_owned(),
+        value: json!({}),
+        warnings: names.filter_map(warn).collect(),
+    }
 }

@@ -48,6 +48,14 @@ pub(super) fn store(
     files.iter().map(logged).collect()
 }
 
+/// The pending hunks that a run began with, which it logs ahead of any agent's work.
+pub(crate) fn at_start(tables: &Tables<'_>, log: &[Logged]) -> Result<LoggedDraft> {
+    let first = log
+        .iter()
+        .position(|logged| logged.entry.agent_id.is_some() || logged.entry.kind == HANDED_OVER);
+    Ok(of_run(tables, &log[..first.unwrap_or(log.len())])?.into_values().next().unwrap_or_default())
+}
+
 /// Each thread's last state. A parent comes before its children.
 pub(crate) fn of_run(
     tables: &Tables<'_>,

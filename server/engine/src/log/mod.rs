@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 /// The kinds of entry in a thread. An event's kind is its type.
-const PROMPT: &str = "prompt";
+pub(crate) const PROMPT: &str = "prompt";
 pub(crate) const MESSAGE: &str = "message";
 const RESET: &str = "reset";
 const NOTES: &str = "notes";
@@ -110,6 +110,15 @@ pub(crate) fn thread(
         }
     }
     Ok(Thread::mended(messages, notes))
+}
+
+/// What the user added to the session's last turn that has ended.
+pub(crate) fn last_steers(tables: &Tables<'_>, session: &SessionId) -> Result<Vec<String>> {
+    let steer = |data: String| match serde_json::from_str(&data) {
+        Ok(EventKind::Steer { prompt }) => Some(prompt),
+        _ => None,
+    };
+    Ok(tables.events_of_last_turn(session, "steer")?.into_iter().filter_map(steer).collect())
 }
 
 /// Those that this version knows.

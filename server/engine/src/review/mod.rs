@@ -4,7 +4,7 @@ mod requests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -32,6 +32,8 @@ pub(crate) struct Review {
     state: Mutex<Reviewed>,
     /// Kept apart so that a keystroke never waits for a rebase.
     is_open: AtomicBool,
+    /// The store's, when this was last read from it.
+    revision: AtomicI64,
     /// Held through an apply, so that no hunk is on its way twice.
     pub applying: tokio::sync::Mutex<()>,
 }
@@ -61,7 +63,14 @@ impl Review {
             checks: proposal.checks().to_vec(),
             proposal,
         });
-        Arc::new(Self { id, session_id, state, is_open, applying: tokio::sync::Mutex::default() })
+        Arc::new(Self {
+            id,
+            session_id,
+            state,
+            is_open,
+            revision: AtomicI64::new(0),
+            applying: tokio::sync::Mutex::default(),
+        })
     }
 
     /// This can wait for a rebase, so it is for blocking threads.
@@ -143,8 +152,10 @@ pub(crate) async fn follow_typing(engine: Weak<Engine>, wake: Arc<Notify>) {
 impl Engine {
     pub(crate) async fn review(self: &Arc<Self>, id: &ProposalId) -> Result<Arc<Review>> {
         let known = self.reviews.in_memory.lock().iter().find(|review| review.id == *id).cloned();
-        if let Some(review) = known {
-            return Ok(self.reviews.keep(review));
+        if let Some(review) = &known
+            && !self.has_moved_on(review).await
+        {
+            return Ok(self.reviews.keep(review.clone()));
         }
         let (engine, id, key) = (self.clone(), id.clone(), id.clone());
         let stored = self
@@ -158,9 +169,24 @@ impl Engine {
                 .ok()
                 .and_then(|data| Proposal::from_stored(root, data, &stored.texts, &engine.buffers));
             let proposal = proposal.ok_or_else(|| Error::DamagedProposal(id.clone()))?;
-            Ok(engine.reviews.keep(Review::new(id, stored.session.id, proposal)))
+            let review = Review::new(id, stored.session.id, proposal);
+            review.revision.store(stored.revision, Ordering::Relaxed);
+            if let Some(old) = known {
+                engine.reviews.in_memory.lock().retain(|review| !Arc::ptr_eq(review, &old));
+                engine.notices.proposal_changed(&review.id);
+            }
+            Ok(engine.reviews.keep(review))
         })
         .await
+    }
+
+    /// Whether another process has changed it. While a run or an apply here is using it, this copy stands.
+    async fn has_moved_on(&self, review: &Arc<Review>) -> bool {
+        // One is the list's, and one the caller's.
+        let is_in_use = Arc::strong_count(review) > 2;
+        let (id, known) = (review.id.clone(), review.revision.load(Ordering::Relaxed));
+        !is_in_use
+            && self.store.read(move |tables| tables.has_moved_on(&id, known)).await.unwrap_or(false)
     }
 
     /// Newest first.
@@ -185,6 +211,7 @@ impl Engine {
     pub(crate) async fn catch_up(
         self: &Arc<Self>,
         session: &SessionId,
+        is_mid_task: bool,
     ) -> Result<(Option<Arc<Review>>, Vec<String>)> {
         let Some(latest) = self.proposals_of(session).await?.into_iter().next() else {
             return Ok((None, Vec::new()));
@@ -197,7 +224,14 @@ impl Engine {
             self.reviews.in_memory.lock().iter().filter(is_earlier).cloned().collect();
         let mut feedback = Vec::new();
         for review in earlier.iter().chain([&latest]) {
-            feedback.extend(self.change(review, Proposal::take_feedback).await);
+            // In the middle of a task, it is no news that its edits are still there.
+            let take = move |proposal: &mut Proposal| match is_mid_task
+                && !proposal.has_untold_decisions()
+            {
+                true => Vec::new(),
+                false => proposal.take_feedback(),
+            };
+            feedback.extend(self.change(review, take).await);
         }
         Ok((latest.is_open().then_some(latest), feedback))
     }
@@ -288,7 +322,12 @@ impl Engine {
         {
             let (id, session, (stored, texts)) =
                 (review.id.clone(), review.session_id.clone(), state.proposal.to_stored());
+            let known = review.revision.load(Ordering::Relaxed);
             self.store.write(move |tables| {
+                // What was merely observed here must not replace what another process has done.
+                if save == Save::IfDecided && tables.has_moved_on(&id, known)? {
+                    return Ok(());
+                }
                 tables.save_proposal(&id, &session, &serde_json::to_string(&stored)?, &texts)
             });
         }

@@ -77,8 +77,8 @@ impl Engine {
         order: Order,
         Running { host, signals }: &Running,
     ) -> Result<Prepared> {
-        let Order { params, images, session, folder, buffers, errand } = order;
-        let Loaded { config, layers, identity_prompt } =
+        let Order { mut params, images, session, folder, buffers, errand } = order;
+        let Loaded { mut config, layers, identity_prompt } =
             self.load_config(&folder, Some(&session), Some(&**host)).await?;
         layers
             .into_iter()
@@ -90,22 +90,30 @@ impl Engine {
 
         let (mut thread, mut feedback, mut live, mut only, mut continues) =
             (Thread::default(), Vec::new(), None, None, None);
+        let is_follow_up = params.session_id.is_some() && matches!(errand, Errand::Prompt);
         match errand {
             Errand::Check(review, keys) => {
                 signals.steering.close();
                 (live, only) = (Some(review), Some(keys));
             }
             Errand::Continue(resumption) => {
-                resumption.unheard.into_iter().for_each(|prompt| _ = signals.steering.add(prompt));
+                signals.steering.restore(resumption.steers);
+                resumption.raised.into_iter().for_each(|hit| config.budget.raise(hit));
                 continues = resumption.route;
             }
             Errand::Prompt | Errand::Redo(..) => {}
         }
         if let Some(id) = params.session_id.clone().filter(|_| only.is_none()) {
-            thread = self
-                .store
-                .read(move |tables| log::thread(tables, &id, &ThreadId::default(), None))
-                .await?;
+            let read = move |tables: &cascade_store::Tables<'_>| {
+                let steers = if is_follow_up { log::last_steers(tables, &id)? } else { Vec::new() };
+                Ok((log::thread(tables, &id, &ThreadId::default(), None)?, steers))
+            };
+            let steers;
+            (thread, steers) = self.store.read(read).await?;
+            // The last run accepted these, and was stopped before they were heard.
+            let unheard =
+                steers.into_iter().filter(|prompt| !thread.notes.instructions.contains(prompt));
+            params.prompt = Vec::from_iter(unheard.chain([params.prompt])).join("\n\n");
         }
 
         let needs = Needs {
@@ -121,7 +129,7 @@ impl Engine {
         );
         let run = Arc::new(Run::new(
             roster,
-            identity_prompt,
+            identity_prompt?,
             host.clone(),
             shell,
             allowances,
@@ -133,7 +141,7 @@ impl Engine {
                 .await
                 .map_err(Error::Hook)?;
             if params.session_id.is_some() {
-                (live, feedback) = self.catch_up(&session.id).await?;
+                (live, feedback) = self.catch_up(&session.id, continues.is_some()).await?;
             }
         }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use cascade_agent::ThreadId;
 use cascade_protocol::{
     Cap, CapHit, ContinueParams, EventKind, Mode, RunParams, RunStarted, RunStatus, SessionId, Tier,
 };
@@ -17,8 +16,10 @@ use crate::{Engine, Error, Result, log};
 pub(super) struct Resumption {
     /// `None` if no agent got far enough to go on from, so that the prompt is run again.
     pub route: Option<(Mode, Tier)>,
-    /// What the user added, and the top agent has not heard.
-    pub unheard: Vec<String>,
+    /// What the user added while it ran.
+    pub steers: Vec<String>,
+    /// A cap per run, raised for this one.
+    pub raised: Option<CapHit>,
 }
 
 impl Engine {
@@ -30,12 +31,17 @@ impl Engine {
         let idle = self.idle_session(&session_id).await?;
         let id = session_id.clone();
         let stopped = self.store.read(move |tables| stopped_at(tables, &id)).await?;
-        let (params, resumption, cap) = stopped.ok_or(Error::NothingToContinue)?;
-        if let Some(CapHit { key, raised, .. }) = cap.filter(|_| raise_cap == Some(true)) {
-            let amount =
-                if key == Cap::MaxTokensPerRun { json!(raised as u64) } else { json!(raised) };
-            let key = json!(key).as_str().unwrap_or_default().to_owned();
-            self.choose_for_now(Some(&session_id), json!({ "budget": { key: amount } }));
+        let (params, mut resumption) = stopped.ok_or(Error::NothingToContinue)?;
+        if params.mode == Some(Mode::Rewrite) {
+            return Err(Error::Usage("that rewrite had not begun, and its selection may have moved. Select the text, and run it again.".to_owned()));
+        }
+        resumption.raised.take_if(|_| raise_cap != Some(true));
+        if let Some(hit) = resumption
+            .raised
+            .take_if(|hit| matches!(hit.key, Cap::SessionBudgetUsd | Cap::DailyBudgetUsd))
+        {
+            let key = json!(hit.key).as_str().unwrap_or_default().to_owned();
+            self.choose_for_now(Some(&session_id), json!({ "budget": { key: hit.raised } }));
         }
         self.launch(
             RunParams { session_id: Some(session_id), ..params },
@@ -51,7 +57,7 @@ impl Engine {
 fn stopped_at(
     tables: &Tables<'_>,
     session: &SessionId,
-) -> cascade_store::Result<Option<(RunParams, Resumption, Option<CapHit>)>> {
+) -> cascade_store::Result<Option<(RunParams, Resumption)>> {
     let mut turns = tables.turns(session)?;
     turns.retain(|turn| !turn.is_cleared);
     let finished =
@@ -80,18 +86,24 @@ fn stopped_at(
             }
         }
     }
+    let asked: RunParams = serde_json::from_str(&tables.params_of(&turns[first].id)?)?;
+    // The selection's range is of the text as it was, so only its file is used again.
+    let active_file = asked.selection.map(|selection| selection.uri).or(asked.active_file);
+    let mut params = RunParams { selection: None, diagnostics: None, active_file, ..asked };
     let route = match route {
-        // All that can follow a rewrite's one reply is checks and repairs.
-        Some((Mode::Rewrite, tier)) => has_edited.then_some((Mode::Solo, tier)),
+        Some((Mode::Rewrite, tier)) if has_begun => {
+            (params.mode, params.tier, params.images) = (Some(Mode::Solo), Some(tier), None);
+            params.prompt = format!(
+                "Make that change to the code that I showed you, in that file: {}",
+                params.prompt
+            );
+            // All that can follow a rewrite's one reply is checks and repairs.
+            has_edited.then_some((Mode::Solo, tier))
+        }
         route => route.filter(|_| has_begun),
     };
-    if !steers.is_empty() {
-        let heard = log::thread(tables, session, &ThreadId::default(), None)?.notes.instructions;
-        steers.retain(|prompt| !heard.contains(prompt));
-    }
-    let mut params: RunParams = serde_json::from_str(&tables.params_of(&turns[first].id)?)?;
     if route.is_some() {
         params = RunParams { prompt: params.prompt, ..RunParams::default() };
     }
-    Ok(Some((params, Resumption { route, unheard: steers }, finished.cap)))
+    Ok(Some((params, Resumption { route, steers, raised: finished.cap })))
 }

@@ -1,6 +1,7 @@
 //! Sessions. All that lasts of one is in the log. This process adds the user's answers, its running
 //! commands, and the choices that should not outlive it.
 
+mod branch;
 mod browse;
 mod export;
 mod recover;
@@ -22,6 +23,7 @@ use tokio::sync::OwnedMutexGuard;
 use crate::config::merge;
 use crate::{Engine, Error, Result, workspace_key};
 pub(crate) use export::Format;
+pub(crate) use turns::Arrival;
 
 const TITLE_CHARS: usize = 72;
 
@@ -167,6 +169,13 @@ impl Engine {
             Some(session) => merge(&mut self.live(session).passing.lock(), layer),
             None => merge(&mut self.defaults.lock().passing, layer),
         }
+    }
+
+    /// For when the user sets a cap anew.
+    pub(crate) fn forget_raised_caps(&self) {
+        self.sessions.lock().values().for_each(|live| {
+            drop(live.passing.lock().as_object_mut().map(|layer| layer.shift_remove("budget")))
+        });
     }
 
     /// `change` gets the layer that the session keeps, which is an object.

@@ -86,16 +86,33 @@ impl Engine {
             _ => None,
         };
         let finished = tally.close(
-            &run,
+            (&session.id, &run),
             elapsed_ms,
             Ending { proposal_id, ..Ending::stopped(Stop::Failed(KILLED.to_owned())) },
         );
         Ok(self.store.update(move |tables| author.append_event(tables, &finished)).await?)
     }
 
+    /// Makes hunks of all that `draft` changes. `blank` is the same workspace with no change.
+    pub(super) async fn cut(
+        self: &Arc<Self>,
+        review: &Arc<Review>,
+        blank: Arc<Draft>,
+        draft: Arc<Draft>,
+        run: RunId,
+    ) -> Result<()> {
+        let engine = self.clone();
+        let cut = move |proposal: &mut Proposal| {
+            let mut carried = proposal.carry_into(&blank, None)?;
+            proposal.revise(&mut carried, &draft, &run, &engine.buffers);
+            Ok(())
+        };
+        self.change(review, cut).await
+    }
+
     /// Merges logged drafts on the texts that they were made on, and cuts them into `live` or a new
     /// proposal. That is then rebased like any other, so what has changed since is a conflict.
-    pub(super) async fn offer_logged(
+    async fn offer_logged(
         self: &Arc<Self>,
         session: &Session,
         live: Option<Arc<Review>>,
@@ -125,13 +142,7 @@ impl Engine {
         };
         let (files, merged, draft, blank) = blocking(merge).await;
 
-        let (engine, run) = (self.clone(), run.clone());
-        let cut = move |proposal: &mut Proposal| -> Result<()> {
-            let mut carried = proposal.carry_into(&blank, None)?;
-            proposal.revise(&mut carried, &draft, &run, &engine.buffers);
-            Ok(())
-        };
-        self.change(&review, cut).await?;
+        self.cut(&review, blank, Arc::new(draft), run.clone()).await?;
 
         let note = |(thread, merged)| {
             let conflicts = describe_conflicts("The agent", &merged);

@@ -1,35 +1,36 @@
 //! Changing a session's conversation between runs. Each change is appended to the log.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use cascade_agent::{Notes, Record, Thread, ThreadId, blocking};
 use cascade_protocol::{HunkState, ProposalId, RunId, SessionId};
-use cascade_store::{LogEntry, Logged, Session, StoredRun, Tables};
+use cascade_store::{Session, StoredRun, Tables};
 use cascade_workspace::{Draft, Proposal};
-use serde_json::Value;
 
 use crate::log::drafts::{self, LoggedDraft};
 use crate::log::{self, Author};
 use crate::review::Review;
 use crate::{Engine, Error, Result};
 
-pub(crate) struct Rewound {
-    pub turn: usize,
+/// What a rewind or a branch has come to.
+pub(crate) struct Arrival {
+    pub session_id: SessionId,
     pub proposal_id: Option<ProposalId>,
     /// Changes that could not be taken back or brought back, since their lines have changed.
     pub conflicts: usize,
 }
 
-/// A session as it stood at the end of one turn.
-struct Moment {
-    /// Up to and with that turn, and after it.
-    kept: Vec<StoredRun>,
-    later: Vec<StoredRun>,
-    /// The id of its last entry.
-    until: i64,
-    thread: Thread,
-    draft: LoggedDraft,
+/// A session as it stood between one turn and the next.
+pub(super) struct Moment {
+    /// The turns before it.
+    pub kept: Vec<StoredRun>,
+    /// The id of their last entry.
+    pub until: i64,
+    /// The runs after it, and the ids that their hunks have.
+    pub later: Vec<(RunId, RunId)>,
+    pub is_present: bool,
+    /// The hunks that were pending.
+    pending: LoggedDraft,
 }
 
 impl Engine {
@@ -53,64 +54,23 @@ impl Engine {
             (self.idle_session(id).await?, Author::of_session(id), ThreadId::default());
         let compact = move |tables: &Tables<'_>| {
             let mut thread = log::thread(tables, &author.session, &top, None)?;
-            let before = thread.bytes();
-            thread
-                .notes
-                .absorb(Notes { instructions: Vec::from_iter(instruction), ..Notes::default() });
-            if !thread.compact() {
-                return Ok((before, before));
-            }
-            author.append_records(tables, &top, &thread.records())?;
+            let (before, notes) = (
+                thread.bytes(),
+                Notes { instructions: Vec::from_iter(instruction.clone()), ..Notes::default() },
+            );
+            thread.notes.absorb(notes.clone());
+            let records = match (thread.compact(), instruction) {
+                (true, _) => thread.records(),
+                (false, Some(text)) => vec![
+                    Record::Notes(notes),
+                    Record::Message(Arc::new(cascade_models::Message::user(text))),
+                ],
+                (false, None) => Vec::new(),
+            };
+            author.append_records(tables, &top, &records)?;
             Ok((before, thread.bytes()))
         };
         Ok(self.store.update(compact).await?)
-    }
-
-    /// With no `turn`, from the session as it is now. Returns the branch, and its proposal.
-    pub(crate) async fn branch(
-        self: &Arc<Self>,
-        id: &SessionId,
-        turn: Option<usize>,
-    ) -> Result<(SessionId, Option<ProposalId>)> {
-        let idle = self.idle_session(id).await?;
-        let (parent, root) = (&idle.session, self.root(&self.folder_of(&idle.session)?));
-        let Moment { kept, mut until, draft, .. } =
-            self.moment(id, move |count| turn.unwrap_or(count)).await?;
-        until = turn.map_or(i64::MAX, |_| until);
-        let title = format!("{} (branch)", parent.title.trim_end_matches(" (branch)"));
-        let branch = Session {
-            id: SessionId::random(),
-            title,
-            parent_id: Some(id.clone()),
-            ..parent.clone()
-        };
-        let (copy, original) = (branch.clone(), id.clone());
-        let run = self
-            .store
-            .update(move |tables| copy_turns(tables, &original, &copy, &kept, until))
-            .await?;
-
-        let review = match (turn, self.live_review(id).await?) {
-            (None, None) => return Ok((branch.id, None)),
-            (None, Some(live)) => {
-                let draft = Arc::new(Draft::new(self.buffers.freeze().over(root)));
-                let into = draft.clone();
-                self.look(&live, move |proposal| proposal.carry_into(&into, None).map(drop))
-                    .await?;
-                self.propose(&branch.id, draft, run).await?
-            }
-            _ => {
-                self.offer_logged(
-                    &branch,
-                    None,
-                    BTreeMap::from([(ThreadId::default(), draft)]),
-                    &Author::of_session(&branch.id),
-                    &run,
-                )
-                .await?
-            }
-        };
-        Ok((branch.id, self.id_if_open(&review).await))
     }
 
     /// With no `turn`, to the one before the last. It changes no text: it proposes.
@@ -118,32 +78,17 @@ impl Engine {
         self: &Arc<Self>,
         id: &SessionId,
         turn: Option<usize>,
-    ) -> Result<Rewound> {
+    ) -> Result<Arrival> {
         let idle = self.idle_session(id).await?;
-        let root = self.root(&self.folder_of(&idle.session)?);
-        let Moment { kept, later, thread, draft: then, .. } =
-            self.moment(id, move |count| turn.unwrap_or(count.saturating_sub(1))).await?;
-        let later = Vec::from_iter(later.into_iter().map(|run| run.id));
-        let Some(last) = later.last().cloned() else {
+        let moment = self.moment(id, move |count| turn.unwrap_or(count.saturating_sub(1))).await?;
+        if moment.is_present {
             return Err(Error::Usage(
                 "no turn comes after that one, so there is nothing to rewind.".to_owned(),
             ));
-        };
-
-        let (draft, mut conflicts, mut reviews) =
-            (Arc::new(Draft::new(self.buffers.freeze().over(root.clone()))), 0, Vec::new());
-        for proposal_id in self.proposals_of(id).await? {
-            let (review, draft, later) =
-                (self.review(&proposal_id).await?, draft.clone(), later.clone());
-            conflicts +=
-                self.look(&review, move |proposal| proposal.undo_into(&draft, &later)).await?;
-            reviews.push(review);
         }
-        // What was pending then and has been replaced since comes back.
-        let into = draft.clone();
-        conflicts +=
-            blocking(move || into.merge_versions(then.versions(&root)).conflicts.len()).await;
-        for review in &reviews {
+        let (later, until) = (moment.later.clone(), moment.until);
+        let (draft, conflicts) = self.draft_back_to(&idle.session, moment).await?;
+        for proposal_id in self.proposals_of(id).await? {
             let close = |proposal: &mut Proposal| {
                 proposal.reject(
                     &[HunkState::Pending, HunkState::Conflict]
@@ -154,23 +99,20 @@ impl Engine {
                 // The model must not hear of turns that it no longer has.
                 proposal.take_feedback();
             };
-            self.change(review, close).await;
+            self.change(&self.review(&proposal_id).await?, close).await;
         }
-        // A later rewind takes this proposal back with the turn that it is filed under.
-        let review =
-            self.propose(id, draft, kept.last().map_or(last, |run| run.id.clone())).await?;
-
-        let author = Author::of_session(id);
+        let (author, top) = (Author::of_session(id), ThreadId::default());
         let rewind = move |tables: &Tables<'_>| {
-            later.iter().try_for_each(|run| tables.mark_rewound(run))?;
-            author.append_records(tables, &ThreadId::default(), &thread.records())
+            later.iter().try_for_each(|(run, _)| tables.mark_rewound(run))?;
+            let thread: Thread = log::thread(tables, &author.session, &top, Some(until))?;
+            author.append_records(tables, &top, &thread.records())
         };
         self.store.update(rewind).await?;
-        Ok(Rewound { turn: kept.len(), proposal_id: self.id_if_open(&review).await, conflicts })
+        self.arrive(id, draft, conflicts).await
     }
 
     /// `choose` is given the number of turns, and picks one. Turn 0 is the start.
-    async fn moment(
+    pub(super) async fn moment(
         &self,
         id: &SessionId,
         choose: impl FnOnce(usize) -> usize + Send + 'static,
@@ -185,90 +127,73 @@ impl Engine {
                     "there is no turn {turn}. This session has {count}."
                 ))));
             }
-            let (later, top) = (kept.split_off(turn), ThreadId::default());
-            let until = kept.last().and_then(|run| run.finished.as_ref()).map_or(0, |(id, _)| *id);
-            let entries =
-                kept.last().map(|run| tables.run_log(&run.id)).transpose()?.unwrap_or_default();
-            let draft = drafts::of_run(tables, &entries)?.remove(&top).unwrap_or_default();
+            kept.truncate(turn);
+            let later = tables.runs_after(&id, kept.last().map(|run| &run.id))?;
+            let next = later
+                .iter()
+                .find(|(.., is_turn)| *is_turn)
+                .map(|(run, ..)| tables.run_log(run))
+                .transpose()?;
             Ok(Ok(Moment {
-                thread: log::thread(tables, &id, &top, Some(until))?,
+                until: kept.last().and_then(|run| run.finished.as_ref()).map_or(0, |(id, _)| *id),
                 kept,
-                later,
-                until,
-                draft,
+                later: later.into_iter().map(|(run, origin, _)| (run, origin)).collect(),
+                is_present: turn == count,
+                pending: drafts::at_start(tables, &next.unwrap_or_default())?,
             }))
         };
         self.store.read(read).await?
     }
 
-    /// A new proposal of all that `draft` changes.
-    async fn propose(
+    /// The present text, less what was applied of later runs, and with what was pending then. The
+    /// user's own typing stays. Returns how many places that could not be done for.
+    pub(super) async fn draft_back_to(
+        self: &Arc<Self>,
+        session: &Session,
+        moment: Moment,
+    ) -> Result<(Arc<Draft>, usize)> {
+        let root = self.root(&self.folder_of(session)?);
+        let (draft, mut conflicts) =
+            (Arc::new(Draft::new(self.buffers.freeze().over(root.clone()))), 0);
+        let origins = Arc::new(Vec::from_iter(moment.later.into_iter().map(|(_, origin)| origin)));
+        // The hunks of the turns that a branch began with are its parent's.
+        let mut holder = Some(session.clone());
+        while let Some(session) = holder {
+            for proposal_id in self.proposals_of(&session.id).await? {
+                let (draft, origins) = (draft.clone(), origins.clone());
+                conflicts += self
+                    .look(&self.review(&proposal_id).await?, move |proposal| {
+                        proposal.undo_into(&draft, &origins)
+                    })
+                    .await?;
+            }
+            holder = match session.parent_id {
+                Some(parent) => self.session(&parent).await.ok(),
+                None => None,
+            };
+        }
+        let into = draft.clone();
+        conflicts +=
+            blocking(move || into.merge_versions(moment.pending.versions(&root)).conflicts.len())
+                .await;
+        Ok((draft, conflicts))
+    }
+
+    /// Offers all that `draft` changes as the session's new proposal.
+    pub(super) async fn arrive(
         self: &Arc<Self>,
         session: &SessionId,
         draft: Arc<Draft>,
-        run: RunId,
-    ) -> Result<Arc<Review>> {
-        let review =
-            Review::new(ProposalId::random(), session.clone(), Proposal::new(draft.root().clone()));
-        let engine = self.clone();
-        let cut = move |proposal: &mut Proposal| -> Result<()> {
-            let mut carried = proposal.carry_into(&draft, None)?;
-            proposal.revise(&mut carried, &draft, &run, &engine.buffers);
-            Ok(())
-        };
-        self.change(&review, cut).await?;
-        Ok(review)
-    }
-
-    async fn id_if_open(self: &Arc<Self>, review: &Arc<Review>) -> Option<ProposalId> {
-        self.look(review, |proposal| proposal.states().any(|(_, state)| state.is_open()))
-            .await
-            .then(|| review.id.clone())
-    }
-}
-
-/// The threads and the outcomes are copied, and the costs are not. Returns the last turn's copy.
-fn copy_turns(
-    tables: &Tables<'_>,
-    original: &SessionId,
-    branch: &Session,
-    turns: &[StoredRun],
-    until: i64,
-) -> cascade_store::Result<RunId> {
-    tables.add_session(branch)?;
-    let copies: HashMap<_, _> = turns.iter().map(|run| (run.id.clone(), RunId::random())).collect();
-    let mut entries = tables.threads(original, until)?;
-    for run in turns {
-        tables.copy_run(&run.id, &copies[&run.id], &branch.id)?;
-        entries.extend(
-            tables
-                .run_log(&run.id)?
-                .into_iter()
-                .filter(|logged| matches!(&*logged.entry.kind, "route" | "finished")),
+        conflicts: usize,
+    ) -> Result<Arrival> {
+        let (review, run) = (
+            Review::new(ProposalId::random(), session.clone(), Proposal::new(draft.root().clone())),
+            RunId::random(),
         );
+        let (session_id, own) = (session.clone(), run.clone());
+        self.store.write(move |tables| tables.add_rewind(&session_id, &own));
+        self.cut(&review, draft.fork(), draft, run).await?;
+        let proposal_id = self.look(&review, Proposal::is_open).await.then(|| review.id.clone());
+        Ok(Arrival { session_id: session.clone(), proposal_id, conflicts })
     }
-    entries.sort_by_key(|logged| logged.id);
-    // What was cleared is not the branch's.
-    let first = entries.iter().position(|logged| {
-        logged.entry.run_id.as_ref().is_some_and(|run| copies.contains_key(run))
-    });
-    for Logged { mut entry, .. } in entries.drain(first.unwrap_or(entries.len())..) {
-        let run_id = entry.run_id.and_then(|run| copies.get(&run).cloned());
-        let mut answer = None;
-        if entry.thread.is_none() {
-            let mut event: serde_json::Map<String, Value> = serde_json::from_str(&entry.data)?;
-            event.insert("runId".to_owned(), serde_json::to_value(&run_id)?);
-            event.shift_remove("proposalId");
-            answer = event.get("answer").and_then(Value::as_str).map(str::to_owned);
-            entry.data = serde_json::to_string(&event)?;
-        }
-        let id = tables.append(&LogEntry {
-            session_id: branch.id.clone(),
-            run_id: run_id.clone(),
-            agent_id: entry.agent_id.filter(|_| run_id.is_some()),
-            ..entry
-        })?;
-        run_id.zip(answer).map_or(Ok(()), |(run, answer)| tables.finish_run(&run, id, &answer))?;
-    }
-    Ok(turns.last().map_or_else(RunId::random, |run| copies[&run.id].clone()))
 }

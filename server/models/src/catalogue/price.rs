@@ -48,6 +48,15 @@ impl Price {
         })
     }
 
+    /// For a model with no known price, from what a call to it was billed. Output costs some times more than input.
+    pub(crate) fn judging_by(usage: &Usage) -> Option<Self> {
+        let input = usage.cost_usd? / usage.tokens().max(1) as f64;
+        Some(Self {
+            usual: Rates { input, cached: input, cache_write: input, output: 5.0 * input },
+            long: None,
+        })
+    }
+
     fn rates(&self, input_tokens: u64) -> Rates {
         self.long.filter(|(above, _)| input_tokens > *above).map_or(self.usual, |(_, rates)| rates)
     }

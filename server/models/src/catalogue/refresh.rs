@@ -54,7 +54,7 @@ impl Pool {
             )
         };
         let (target, network) = (url.clone(), config.network.clone());
-        let client = off_thread(move || client_for(&target, &network)).await?;
+        let client = off_thread(move || client_for(&target, &network, false)).await?;
         let response = client.get(url.clone()).timeout(DOWNLOAD_TIMEOUT).send().await;
         let response = response.and_then(reqwest::Response::error_for_status);
         let response = response.map_err(|error| failed(root_cause(&error.without_url())))?;

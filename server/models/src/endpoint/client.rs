@@ -17,10 +17,14 @@ use crate::provider::address::is_loopback;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 5;
 
-/// It blocks.
-pub(crate) fn client_for(url: &Url, network: &Network) -> Result<Client, ModelError> {
+/// It blocks. With `is_confidential`, requests carry a key or the user's code, and never leave their origin.
+pub(crate) fn client_for(
+    url: &Url,
+    network: &Network,
+    is_confidential: bool,
+) -> Result<Client, ModelError> {
     let origin = url.origin();
-    // A request carries a key and the user's code, so it never leaves its origin.
+
     let redirects = Policy::custom(move |hop| {
         let keeps_request =
             matches!(hop.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
@@ -30,7 +34,7 @@ pub(crate) fn client_for(url: &Url, network: &Network) -> Result<Client, ModelEr
     let mut builder = Client::builder()
         .user_agent(concat!("cascade/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
-        .redirect(redirects);
+        .redirect(if is_confidential { redirects } else { Policy::limited(MAX_REDIRECTS) });
 
     if is_loopback(url) {
         builder = builder.no_proxy();

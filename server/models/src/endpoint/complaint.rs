@@ -49,6 +49,11 @@ const PHRASES: &[(Fault, &[&str])] = &[
             "exceeds the context",
             "exceeds the available context",
             "request_too_large",
+            "`max_new_tokens` must be",
+            "maximum prompt length",
+            "input is too long",
+            "longer than the model's context",
+            "exceeded model token limit",
         ],
     ),
     (Fault::Refusal, &["content_filter", "content_policy"]),
@@ -56,6 +61,9 @@ const PHRASES: &[(Fault, &[&str])] = &[
         Fault::Quirk(Quirk::NeedsReasoningContent),
         &["reasoning_content&passed back", "missing&reasoning_content"],
     ),
+    (Fault::Quirk(Quirk::NoThinking), &["encrypted content is not supported"]),
+    (Fault::Quirk(Quirk::NoThinkingWithTools), &["tools with reasoning_effort"]),
+    (Fault::Quirk(Quirk::NoEagerInput), &["eager_input_streaming"]),
     (
         Fault::StaleReasoning,
         &["signature&thinking", "signature&thought", "encrypted_content", "encrypted content"],
@@ -86,6 +94,7 @@ const PHRASES: &[(Fault, &[&str])] = &[
         ],
     ),
     (Fault::Quirk(Quirk::NoStreamOptions), &["stream_options"]),
+    (Fault::Quirk(Quirk::NoStream), &["stream&not support", "verified to stream"]),
     (Fault::Quirk(Quirk::NoCacheControl), &["cache_control", "prompt_cache_key"]),
     (
         Fault::Quirk(Quirk::OtherLimitField),
@@ -96,7 +105,7 @@ const PHRASES: &[(Fault, &[&str])] = &[
         ],
     ),
     (
-        Fault::Quirk(Quirk::SmallOutput),
+        Fault::OutputLimit,
         &["max_tokens", "max_completion_tokens", "max_output_tokens", "maxoutputtokens"],
     ),
     (
@@ -125,10 +134,7 @@ impl Complaint {
     }
 
     fn fault(&self) -> Fault {
-        let mut body = self.body.clone();
-        // Groq quotes the model's own output, which may hold any of the phrases.
-        body.pointer_mut("/error/failed_generation").map(Value::take);
-        let text = body.to_string().to_lowercase();
+        let text = without_echoes(self.body.clone()).to_string().to_lowercase();
         let says = |phrase: &&str| phrase.split('&').all(|part| text.contains(part));
         let said = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(says)).map(|row| row.0);
         let code = self.body["error"]["code"].as_u64().and_then(|code| u16::try_from(code).ok());
@@ -144,7 +150,9 @@ impl Complaint {
             (Some(409 | 500..), _) | (None, None) => Fault::Server,
             (_, Some(fault)) => fault,
             (Some(403), _) => Fault::Forbidden,
-            (Some(404 | 410), _) => Fault::NoSuchModel,
+            (Some(404 | 410), _) if text.contains("model") || text.contains("deployment") => {
+                Fault::NoSuchModel
+            }
             _ => Fault::Request,
         }
     }
@@ -175,6 +183,13 @@ impl Complaint {
                 1.0,
             )
         };
+        let in_words = || {
+            let message = self.message();
+            let wait =
+                message.split_once("try again in ")?.1.split(' ').next()?.trim_end_matches('.');
+            wait.strip_suffix("ms")
+                .map_or_else(|| seconds(wait.strip_suffix('s')?, 1.0), |wait| seconds(wait, 0.001))
+        };
         let milliseconds = self.header("retry-after-ms").and_then(|text| seconds(text, 0.001));
         milliseconds
             .or_else(|| {
@@ -182,12 +197,34 @@ impl Complaint {
                     .and_then(|text| seconds(text, 1.0).or_else(|| until(text)))
             })
             .or_else(in_body)
+            .or_else(in_words)
+    }
+}
+
+/// Some quote the request or the model's output, which may hold any of the phrases.
+fn without_echoes(body: Value) -> Value {
+    match body {
+        Value::Array(items) => items.into_iter().map(without_echoes).collect(),
+        Value::Object(fields) => {
+            let own = fields.into_iter().filter(|(name, _)| {
+                !matches!(name.as_str(), "input" | "body" | "failed_generation")
+            });
+            own.map(|(name, value)| (name, without_echoes(value))).collect()
+        }
+        other => other,
     }
 }
 
 /// The size of the context, in the words of OpenAI, vLLM, llama.cpp, Gemini and Anthropic.
 fn context_in(text: &str) -> Option<u64> {
-    let markers = ["maximum context length is ", "\"n_ctx\":", "tokens allowed (", " tokens > "];
+    let markers = [
+        "maximum context length is ",
+        "\"n_ctx\":",
+        "tokens allowed (",
+        " tokens > ",
+        "must be <= ",
+        "maximum prompt length is ",
+    ];
     markers.iter().find_map(|marker| {
         text.split_once(marker)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     })
@@ -211,7 +248,7 @@ impl Endpoint {
             (Fault::Forbidden, _) => format!("Check that your account may use this model, and {}.", self.key_place),
             (Fault::Quota, _) => "Its quota is spent. Add credit there, or name another model under `fallbacks` in the config.".to_owned(),
             (Fault::NoSuchModel, _) if self.source.api == Api::Ollama => "Fetch it with `ollama pull`, or name another under `models` in the config.".to_owned(),
-            (Fault::NoSuchModel, _) => "Check the model's name (`cascade models` lists them) and the provider's `baseUrl` in the config.".to_owned(),
+            _ if matches!(fault, Fault::NoSuchModel) || complaint.status == Some(404) => "Check the model's name (`cascade models` lists them) and the provider's `baseUrl` in the config.".to_owned(),
             (Fault::Overflow(_), _) => "Send less, or use a model with a larger context.".to_owned(),
             (Fault::Refusal, _) => "Reword the prompt.".to_owned(),
             (Fault::RateLimit | Fault::Server, Some(wait)) => format!("It asks for a pause of {} s.", wait.as_secs().max(1)),

@@ -36,7 +36,7 @@ pub(crate) struct Rest {
     /// When the retries were last used up.
     pub since: Instant,
     until: Instant,
-    pub cause: ModelError,
+    pub cause: Box<ModelError>,
 }
 
 pub(crate) enum Verdict {
@@ -44,6 +44,25 @@ pub(crate) enum Verdict {
     Rest(Rest),
     /// The fault lies in this request, not in the endpoint.
     Unconcerned,
+}
+
+/// Retries a look-up at a server that is there but not ready. One that is not there fails at once.
+pub(crate) async fn patiently<T, F: Future<Output = Result<T, ModelError>>>(
+    retry: Retry,
+    look_up: impl Fn() -> F,
+) -> Result<T, ModelError> {
+    let health = Health::default();
+    loop {
+        match look_up().await {
+            Err(error) if !matches!(error.fault, Fault::Unreachable) => {
+                match health.failed(&error, Instant::now(), 1, retry) {
+                    Verdict::RetryIn(delay) => tokio::time::sleep(delay).await,
+                    _ => return Err(error),
+                }
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 impl Health {
@@ -118,7 +137,9 @@ impl Health {
         let since = state.rest.as_ref().filter(|_| may_pass).map_or(now, |rest| rest.since);
         let until = now + error.retry_after.unwrap_or_default().clamp(REST, MAX_REST);
         state.failures = failures;
-        Verdict::Rest(state.rest.insert(Rest { since, until, cause: error.clone() }).clone())
+        Verdict::Rest(
+            state.rest.insert(Rest { since, until, cause: Box::new(error.clone()) }).clone(),
+        )
     }
 
     pub(crate) fn rest(&self, rest: Rest) {

@@ -25,7 +25,7 @@ use crate::provider::{Source, address};
 use crate::{ModelError, wire};
 pub(crate) use client::client_for;
 pub(crate) use complaint::Complaint;
-pub(crate) use health::{Health, Rest, Verdict};
+pub(crate) use health::{Health, Rest, Verdict, patiently};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_LOOKUP_BYTES: usize = 32 * 1024 * 1024;
@@ -46,7 +46,7 @@ pub(crate) struct Endpoint {
     experience: Mutex<HashMap<String, Arc<Experience>>>,
 }
 
-/// A path below the base URL, and a query.
+/// A path below the base URL, and a query. A first segment of `..` leaves the API's version out.
 pub(crate) struct Target<'a> {
     pub segments: Vec<&'a str>,
     pub query: Vec<(&'a str, &'a str)>,
@@ -76,7 +76,7 @@ impl Endpoint {
             )
         })?;
         Ok(Self {
-            client: client_for(&base_url, network)?,
+            client: client_for(&base_url, network, true)?,
             idle_timeout: Duration::from_secs(
                 source.config.idle_timeout_s.map_or(idle_seconds, |seconds| seconds.get().into()),
             ),
@@ -100,7 +100,10 @@ impl Endpoint {
     fn request(&self, target: Target<'_>, body: Option<Vec<u8>>) -> RequestBuilder {
         let mut url = self.base_url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(target.segments);
+            path.pop_if_empty();
+            target.segments.into_iter().for_each(|segment| {
+                _ = if segment == ".." { path.pop() } else { path.push(segment) }
+            });
         }
         let version =
             self.source.config.api_version.as_deref().map(|version| ("api-version", version));

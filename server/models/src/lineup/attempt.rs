@@ -16,6 +16,9 @@ use crate::{Fault, ModelError, Reply, Request};
 /// With room for less output than this, a call is not worth its input.
 const USEFUL_TOKENS: u64 = 1024;
 
+/// A model that needs more than this for one reply has most likely lost its way.
+const RAISED_TOKENS: u64 = 65_536;
+
 /// A model has given up.
 pub(super) struct Setback {
     pub error: ModelError,
@@ -41,29 +44,39 @@ impl Lineup {
             output_tokens,
             is_old,
         };
-        let resting = |rest: Rest| setback(rest.cause, 0, rest.since < roster.started);
+        let resting = |rest: Rest| setback(*rest.cause, 0, rest.since < roster.started);
         let most_output = model.max_output_tokens(request.bytes());
         let (thinking, level) = model.thinking(roster.config.thinking_level);
 
         model.health().resting().map_err(resting)?;
         let _slot = endpoint.slots.acquire().await;
-        let mut attempt = 0;
+        // A reply that Cascade's own limit cut off. It is asked for once more, with a higher one.
+        let (mut attempt, mut cut_off, mut may_raise) = (0, None::<(Reply, CallUsage)>, true);
         loop {
-            endpoint.health.resting().map_err(resting)?;
-            let mut probe = model.health().enter().await.map_err(resting)?;
+            let mut probe = None;
+            if cut_off.is_none() {
+                endpoint.health.resting().map_err(resting)?;
+                probe = model.health().enter().await.map_err(resting)?;
+            }
             let wanted = self.output_tokens.min(most_output);
             let claim = Claim {
                 input_tokens: request.most_tokens(&origin),
                 output_tokens: wanted,
-                useful_tokens: self
-                    .trouble
-                    .cut_off_at
-                    .map_or(USEFUL_TOKENS, |limit| limit + limit / 2)
+                useful_tokens: cut_off
+                    .as_ref()
+                    .map_or(USEFUL_TOKENS, |(_, usage)| usage.output_tokens * 3 / 2)
                     .min(wanted),
-                price: model.price(),
+                price: model.price().or(*model.experience.billed_price.lock()),
             };
-            let reservation =
-                roster.budget.reserve(claim).await.map_err(|error| setback(error, 0, false))?;
+            let reservation = match (roster.budget.reserve(claim).await, cut_off.take()) {
+                (Err(_), Some(paid_for)) => return Ok(paid_for),
+                (reservation, replaced) => {
+                    replaced
+                        .into_iter()
+                        .for_each(|(_, usage)| (roster.emit)(EventKind::Usage(usage)));
+                    reservation.map_err(|error| setback(error, 0, false))?
+                }
+            };
             let (output_tokens, sent, shown) =
                 (reservation.output_tokens, Instant::now(), &mut self.trouble.shown);
             shown.restart();
@@ -87,14 +100,14 @@ impl Lineup {
                     model.health().succeeded();
                     if reply.is_cut_off {
                         self.output_tokens =
-                            self.output_tokens.max(output_tokens.saturating_mul(4));
-                        // The limit was Cascade's own, so the same request can have a higher one.
-                        if output_tokens < most_output
-                            && !usage.estimated
-                            && usage.output_tokens >= output_tokens * 9 / 10
+                            self.output_tokens.max((output_tokens * 4).min(RAISED_TOKENS));
+                        let was_own_limit =
+                            !usage.estimated && usage.output_tokens >= output_tokens * 9 / 10;
+                        if was_own_limit
+                            && output_tokens < most_output.min(self.output_tokens)
+                            && std::mem::take(&mut may_raise)
                         {
-                            (roster.emit)(EventKind::Usage(usage));
-                            self.trouble.cut_off_at = Some(output_tokens);
+                            cut_off = Some((reply, usage));
                             continue;
                         }
                     }

@@ -1,5 +1,6 @@
 //! Paying for a call, however it ends.
 
+use cascade_protocol::config::ProviderKind;
 use cascade_protocol::{AgentId, CallUsage, EventKind, Tier};
 
 use crate::budget::Reservation;
@@ -53,6 +54,19 @@ impl<'a> Meter<'a> {
             cost_usd: reserved.usd,
             ..Usage::default()
         });
+        // Gateways report a cost of zero for a model whose price they do not know.
+        usage.cost_usd.take_if(|usd| {
+            *usd == 0.0
+                && reported.is_some()
+                && model.source().preset.kind != ProviderKind::Openrouter
+        });
+        if model.price().is_none()
+            && let Some(billed) = Price::judging_by(&usage)
+        {
+            let mut known = model.experience.billed_price.lock();
+            *known =
+                known.filter(|known| known.at_worst(1).0 > billed.at_worst(1).0).or(Some(billed));
+        }
         if failed {
             // A stream that breaks off has not reported the output that it did send.
             let sent = (self.incoming.progress() as u64 / 4).min(reserved.output_tokens);

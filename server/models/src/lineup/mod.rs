@@ -16,8 +16,11 @@ use crate::{Fault, Model, ModelError, Reply, Request, Roster};
 use attempt::Setback;
 use shown::Shown;
 
-/// Each halves the request or so, unless the provider names its limit.
+/// Each cuts the request by a quarter or more, unless the provider names its limit.
 const MAX_OVERFLOWS: u32 = 4;
+
+/// Every model can write this much.
+const SMALL_OUTPUT_TOKENS: u64 = 4096;
 
 #[expect(clippy::large_enum_variant, reason = "it is returned once, and never stored")]
 pub enum Outcome {
@@ -46,11 +49,12 @@ struct Trouble {
     untried: Option<VecDeque<Pick>>,
     tried: Vec<String>,
     failures: Vec<ModelError>,
-    /// It was passed over for a failure from before this run, and gets a try if nothing else works.
-    rested: Option<Model>,
+    /// They were passed over for a failure from before this run, and get a try if nothing else works.
+    rested: VecDeque<Model>,
     overflows: u32,
-    /// A reply was cut off at this limit, so only a higher one is worth paying for.
-    cut_off_at: Option<u64>,
+    /// The last refusal for size, with that request's bytes and output limit.
+    too_large: Option<(ModelError, usize, u64)>,
+
     shown: Shown,
 }
 
@@ -108,9 +112,21 @@ impl Lineup {
         agent: &AgentId,
         request: Request<'_>,
     ) -> Result<Outcome, ModelError> {
-        let outcome = match self.attempts(agent, request).await {
-            Ok((reply, usage)) => Ok(Outcome::Reply(reply, usage)),
-            Err(setback) => self.recover(setback, request).await,
+        let (bytes, limit) = (
+            request.bytes(),
+            self.output_tokens.min(self.model.max_output_tokens(request.bytes())),
+        );
+        let is_no_smaller = self
+            .trouble
+            .too_large
+            .as_ref()
+            .is_some_and(|(_, refused, output)| bytes >= *refused && limit >= *output);
+        let outcome = match is_no_smaller {
+            true => self.outgrow().await.map(|()| Outcome::Refit),
+            false => match self.attempts(agent, request).await {
+                Ok((reply, usage)) => Ok(Outcome::Reply(reply, usage)),
+                Err(setback) => self.recover(setback, request).await,
+            },
         };
         if matches!(outcome, Ok(Outcome::Reply(..)) | Err(_)) {
             self.trouble = Trouble::default();
@@ -122,7 +138,12 @@ impl Lineup {
     pub async fn outgrow(&mut self) -> Result<(), ModelError> {
         let cause = format!("this is too much text for the context of {}", self.model.id());
         let fix = "Send less, or raise its `contextTokens` in `modelInfo`.";
-        self.fail_over(ModelError::new(Fault::Overflow(None), cause, fix)).await
+        let refusal = self.trouble.too_large.take().map(|(error, ..)| error);
+        self.fail_over(
+            refusal.unwrap_or_else(|| ModelError::new(Fault::Overflow(None), cause, fix)),
+            false,
+        )
+        .await
     }
 
     async fn recover(
@@ -152,7 +173,17 @@ impl Lineup {
             }
             Fault::Overflow(named) if self.trouble.overflows < MAX_OVERFLOWS => {
                 self.trouble.overflows += 1;
+                self.trouble.too_large = Some((error, request.bytes(), output_tokens));
                 self.model.shrink_context(named, request.bytes(), output_tokens);
+            }
+            Fault::OutputLimit if output_tokens > SMALL_OUTPUT_TOKENS => {
+                let numbers = error
+                    .cause
+                    .split(|c: char| !c.is_ascii_digit())
+                    .filter_map(|number| number.parse().ok());
+                let named = numbers.filter(|tokens| (1024..output_tokens).contains(tokens)).max();
+                *self.model.experience.max_output_tokens.lock() =
+                    Some(named.unwrap_or(SMALL_OUTPUT_TOKENS));
             }
             Fault::StaleReasoning
                 if request.messages.iter().any(|message| message.native().is_some()) =>
@@ -161,16 +192,15 @@ impl Lineup {
             }
             Fault::Budget(_) | Fault::Refusal | Fault::Setup => return Err(error),
             _ => {
-                if is_old && self.trouble.rested.is_none() {
-                    self.trouble.rested = Some(self.model.clone());
-                }
-                self.fail_over(error).await?;
+                self.trouble.rested.extend(is_old.then(|| self.model.clone()));
+                self.fail_over(error, is_old).await?;
             }
         }
         Ok(Outcome::Refit)
     }
 
-    async fn fail_over(&mut self, error: ModelError) -> Result<(), ModelError> {
+    /// An error that `is_old` is not reported, since its model is asked again before all is given up.
+    async fn fail_over(&mut self, error: ModelError, is_old: bool) -> Result<(), ModelError> {
         let (roster, from, trouble) = (&self.roster, self.model.name(), &mut self.trouble);
         let untried = trouble.untried.get_or_insert_with(|| {
             self.plan.iter().map(|candidate| candidate.pick.clone()).collect()
@@ -180,8 +210,8 @@ impl Lineup {
         untried.extend(successor.clone());
         untried.rotate_right(usize::from(successor.is_some()));
         trouble.tried.push(from.clone());
-        trouble.failures.push(error.clone());
-        (trouble.overflows, trouble.cut_off_at) = (0, None);
+        trouble.failures.extend((!is_old).then(|| error.clone()));
+        (trouble.overflows, trouble.too_large) = (0, None);
 
         while let Some(pick) = untried.pop_front() {
             match roster.resolve(&pick, self.tier).await {
@@ -207,15 +237,11 @@ impl Lineup {
                 Err(error) => trouble.failures.push(error),
             }
         }
-        if let Some(model) = trouble.rested.take() {
+        if let Some(model) = trouble.rested.pop_front() {
             [model.health(), &model.endpoint.health]
                 .iter()
                 .for_each(|health| health.wake(roster.started));
-            *trouble = Trouble {
-                shown: std::mem::take(&mut trouble.shown),
-                untried: trouble.untried.take(),
-                ..Trouble::default()
-            };
+
             self.model = model;
             return Ok(());
         }

@@ -20,9 +20,12 @@ pub(super) fn base_url(address: &str, preset: &Preset, provider: &mut Provider) 
         provider.deployment_name = provider.deployment_name.take().or(deployment.map(Into::into));
         provider.api_version = provider.api_version.take().or(version.map(|pair| pair.1.into()));
         provider.api_version.take_if(|version| matches!(version.as_str(), "v1" | "preview"));
+        provider.api = provider.api.or(rest.ends_with("/responses").then_some(Api::Responses));
         url.set_query(None);
         format!("{resource}/openai{}", if provider.api_version.is_some() { "" } else { "/v1" })
-    } else if path.is_empty() || (matches!(preset.api, Api::Messages | Api::Gemini) && !has_version)
+    } else if path.is_empty()
+        || (matches!(provider.api.unwrap_or(preset.api), Api::Messages | Api::Gemini)
+            && !has_version)
     {
         path + &usual
     } else {

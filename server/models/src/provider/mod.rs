@@ -27,6 +27,8 @@ pub(crate) struct Source {
     pub is_local: bool,
     /// What it is sent stays with the user.
     pub is_private: bool,
+    /// It is not on the internet, though its type is a hosted provider's.
+    pub is_near: bool,
     /// It may be chosen without being named.
     pub is_offered: bool,
 }
@@ -50,10 +52,17 @@ pub fn key_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 /// The entries of a `.env` file that providers would use: keys, and the addresses that go with them.
-pub fn variables_of(config: &Config, mut dotenv: Dotenv) -> Dotenv {
+/// A key whose address is there but `is_unreadable` is left out, since it would go elsewhere.
+pub fn variables_of(
+    config: &Config,
+    mut dotenv: Dotenv,
+    is_unreadable: impl Fn(&str) -> bool,
+) -> Dotenv {
     let mut names = config.key_variables();
     for preset in PRESETS {
-        if preset.key_variables.iter().any(|name| dotenv.contains_key(*name)) {
+        if preset.key_variables.iter().any(|name| dotenv.contains_key(*name))
+            && !is_unreadable(preset.url_variable)
+        {
             names.extend(
                 preset.key_variables.iter().chain([&preset.url_variable]).map(ToString::to_string),
             );
@@ -68,7 +77,17 @@ type Dotenv = BTreeMap<String, SecretString>;
 impl Sources {
     pub fn gather(config: &Config, stored: &BTreeMap<String, Place>, dotenv: &Dotenv) -> Self {
         let source = |provider| Source::new(provider, config, stored, dotenv);
-        let mut sources: Vec<_> = config.providers.iter().cloned().map(source).collect();
+        let mut sources = Vec::<Source>::new();
+        for mut provider in config.providers.iter().cloned() {
+            // Keys are stored by label, so two providers must never share one.
+            let wanted =
+                provider.label.clone().unwrap_or_else(|| Preset::of(provider.kind).name.to_owned());
+            let mut labels = std::iter::once(wanted.clone())
+                .chain((2..).map(|number| format!("{wanted}-{number}")));
+            provider.label =
+                labels.find(|label| sources.iter().all(|source| source.label != *label));
+            sources.push(source(provider));
+        }
         for preset in PRESETS.iter().filter(|preset| preset.kind != ProviderKind::OpenaiCompatible)
         {
             if sources.iter().all(|source| source.label != preset.name) {
@@ -142,7 +161,23 @@ impl Source {
 
         let is_main = config.provider.as_ref() == Some(&label);
         provider.api_key = provider.api_key.or(config.api_key.clone().filter(|_| is_main));
-        let key = key_of(&provider, preset, stored.get(&label), dotenv);
+        // Other vendors speak these APIs too. An entry with its own label and address may be one of them.
+        let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
+        let is_vendors = provider.base_url.as_deref().is_none_or(|own| {
+            label == typed.name
+                || preset.url.is_empty()
+                || recognised.is_some()
+                || [Some(preset.url.to_owned()), variable(preset.url_variable)]
+                    .iter()
+                    .flatten()
+                    .any(|usual| origin(usual) == origin(own))
+        });
+        let key = key_of(
+            &provider,
+            if is_vendors { preset.key_variables } else { &[] },
+            stored.get(&label),
+            dotenv,
+        );
         // An address in `.env` goes with that file's key, and never draws the user's own.
         let in_dotenv =
             dotenv.get(preset.url_variable).filter(|_| matches!(key, Ok(KeySource::Dotenv(_))));
@@ -157,14 +192,12 @@ impl Source {
         let misconfigured = |(cause, fix): (String, String)| {
             ModelError::setup(format!("provider {label} {cause}"), fix)
         };
-        let url =
-            address::base_url(address.as_deref().unwrap_or(preset.url), preset, &mut provider)
-                .ok_or_else(|| {
-                    let or = if preset.url_variable.is_empty() { "" } else { ", or " };
-                    let fix =
-                        format!("Set its `baseUrl` in the config{or}{}.", preset.url_variable);
-                    misconfigured(("has no http or https address".to_owned(), fix))
-                });
+        let url = address::base_url(address.as_deref().unwrap_or(preset.url), typed, &mut provider)
+            .ok_or_else(|| {
+                let or = if preset.url_variable.is_empty() { "" } else { ", or " };
+                let fix = format!("Set its `baseUrl` in the config{or}{}.", preset.url_variable);
+                misconfigured(("has no http or https address".to_owned(), fix))
+            });
         let key = match (key, preset.key_variables.first()) {
             (Ok(KeySource::None), Some(variable)) if is_usual => Err((
                 "has no key".to_owned(),
@@ -174,8 +207,9 @@ impl Source {
         };
 
         let is_custom = preset.kind == ProviderKind::OpenaiCompatible;
+        let is_near = preset.is_local || url.as_ref().is_ok_and(address::is_private);
         let is_private =
-            preset.is_local || (is_custom && url.as_ref().is_ok_and(address::is_private));
+            preset.is_local || (is_near && (is_custom || matches!(key, Ok(KeySource::None))));
         let usual_api = if provider.api_version.is_some() { Api::Chat } else { typed.api };
         provider.model = provider.model.take().or(provider.deployment_name.clone());
         Self {
@@ -186,6 +220,7 @@ impl Source {
             url,
             is_local: provider.local.unwrap_or(preset.is_local),
             is_private: provider.local.unwrap_or(is_private),
+            is_near: provider.local.unwrap_or(is_near),
             is_offered: true,
             config: provider,
         }
@@ -225,7 +260,7 @@ fn variable(name: &str) -> Option<String> {
 /// The error is a cause and a fix.
 fn key_of(
     provider: &Provider,
-    preset: &Preset,
+    usual_variables: &[&str],
     stored: Option<&Place>,
     dotenv: &Dotenv,
 ) -> Result<KeySource, (String, String)> {
@@ -238,7 +273,7 @@ fn key_of(
         ));
     }
     let own = provider.api_key_env.as_deref();
-    let names = own.as_ref().map_or(preset.key_variables, std::slice::from_ref);
+    let names = own.as_ref().map_or(usual_variables, std::slice::from_ref);
     let set = names
         .iter()
         .find_map(|name| Some(KeySource::Given(Key::new(&variable(name)?), (*name).to_owned())));

@@ -137,8 +137,16 @@ impl Preset {
     /// The hosted provider that an `openai-compatible` entry really is.
     pub(crate) fn at(url: &url::Url) -> Option<&'static Self> {
         let is_there = |preset: &&Self| {
-            !preset.is_local
-                && url::Url::parse(preset.url).is_ok_and(|own| own.origin() == url.origin())
+            // Together has moved, and answers at all of these.
+            let others: &[_] = match preset.kind {
+                ProviderKind::Together => {
+                    &["https://api.together.ai", "https://api-inference.together.ai"]
+                }
+                _ => &[],
+            };
+            let is_at =
+                |own: &&str| url::Url::parse(own).is_ok_and(|own| own.origin() == url.origin());
+            !preset.is_local && others.iter().chain([&preset.url]).any(is_at)
         };
         PRESETS.iter().find(is_there)
     }

@@ -14,6 +14,7 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout};
 
 use crate::catalogue::{self, Price};
+use crate::endpoint::patiently;
 use crate::wire::listing::{self, Listed};
 use crate::{Budget, Catalogue, Fault, Lineup, Model, ModelError, Offering, Pool, Sources};
 pub(crate) use plan::{Candidate, Pick};
@@ -211,10 +212,9 @@ impl Roster {
 
     async fn list(&self, source: usize) -> Result<&[Listed], ModelError> {
         let ask = || async {
-            listing::list(
-                &*self.pool.endpoint(&self.sources.0[source], &self.config.network).await?,
-            )
-            .await
+            let endpoint =
+                self.pool.endpoint(&self.sources.0[source], &self.config.network).await?;
+            patiently(self.config.retry, || listing::list(&endpoint)).await
         };
         self.lists[source].get_or_init(ask).await.as_deref().map_err(Clone::clone)
     }
@@ -256,14 +256,23 @@ impl Roster {
         }
         let endpoint = self.pool.endpoint(&self.sources.0[source], &self.config.network).await?;
         let info = self.info(source, &id);
-        let model = Model::new(endpoint, id, info).await?;
+        let model = Model::new(endpoint, id, info, self.config.retry).await?;
         self.models.lock().insert(key, model.clone());
         Ok(Some(model))
     }
 
+    /// The user's own servers are asked first. While one of theirs cannot say, no hosted one gets the name.
     async fn who_lists(&self, id: &str) -> Result<usize, ModelError> {
-        let mut failure = None;
-        for (index, _) in self.sources.offered() {
+        let (mut failure, mut sources) = (None, Vec::from_iter(self.sources.offered()));
+        sources.sort_by_key(|(_, source)| !source.is_private);
+        let mut is_in_doubt = false;
+        for (index, source) in sources {
+            if is_in_doubt && !source.is_private {
+                break;
+            }
+            if !source.is_private && self.catalogue.knows(source, id) {
+                return Ok(index);
+            }
             match self.list(index).await {
                 Ok(listed)
                     if listed.iter().any(|model| {
@@ -272,10 +281,14 @@ impl Roster {
                 {
                     return Ok(index);
                 }
-                Err(error) if index < self.config.providers.len() => {
-                    failure = failure.or(Some(error))
+                Ok(_) => {}
+                Err(error) => {
+                    // Most people have no Ollama.
+                    let is_absent = index >= self.config.providers.len()
+                        && matches!(error.fault, Fault::Unreachable);
+                    is_in_doubt |= source.is_private && !is_absent;
+                    failure = failure.or(Some(error));
                 }
-                _ => {}
             }
         }
         let fix = format!("Write it as \"label:{id}\" under `models` in the config.");

@@ -1,6 +1,7 @@
 //! The models that a tier would use, in order. Working that out takes no request.
 
 use cascade_protocol::Tier;
+use cascade_protocol::config::ProviderKind;
 
 use super::Roster;
 use crate::catalogue;
@@ -107,17 +108,23 @@ impl Roster {
             )
         });
 
-        let stays_private = match named.map(|named| &named.pick) {
+        // What the user has set decides how far their code may go.
+        let set = match named.map(|named| &named.pick) {
             Some(Pick::Exact(source, _) | Pick::Listed { source, .. }) => {
-                self.sources.0[*source].is_private
+                Some(&self.sources.0[*source])
             }
             // Whose it is shows only later, so it may be a local one.
-            Some(_) => sources.iter().any(|(_, source)| source.is_private),
+            Some(_) => sources.iter().map(|(_, source)| *source).find(|source| source.is_private),
             None => sources
                 .first()
-                .is_some_and(|&(index, source)| source.is_private && is_set(index, source)),
+                .filter(|(index, source)| is_set(*index, source))
+                .map(|(_, source)| *source),
         };
-        sources.retain(|(_, source)| source.is_private || !stays_private);
+        sources.retain(|(_, source)| {
+            set.is_none_or(|set| {
+                source.is_private >= set.is_private && source.is_near >= set.is_near
+            })
+        });
         let has_hosted = sources.iter().any(|(_, source)| !source.is_private && source.is_usable());
         sources.retain(|(_, source)| !(has_hosted && source.is_local && tier == Tier::T1));
         if let Some(Pick::Exact(own, _)) = named.map(|named| &named.pick) {
@@ -195,6 +202,9 @@ impl Roster {
             (Some((source, "auto")), _) => self.default_of(source, tier).pick,
             (Some((source, id)), _) => Pick::Exact(source, id.to_owned()),
             (None, Some(label)) => Pick::Unknown(label.clone()),
+            (None, None) if let Some(label) = self.stray_label(name) => {
+                Pick::Unknown(label.to_owned())
+            }
             (None, None) => Pick::Sought(name.trim().to_owned()),
         }
     }
@@ -209,7 +219,17 @@ impl Roster {
             return Some((self.sources.find(label)?, name));
         }
         let offered = || self.sources.offered();
-        let knows = |(_, source): &(usize, &Source)| self.catalogue.knows(source, name);
+        // Open models have the same ids on the user's own servers, which are then asked first.
+        let has_own_server = offered().any(|(_, source)| source.is_private);
+        let knows = |(_, source): &(usize, &Source)| match source.preset.kind {
+            ProviderKind::Anthropic
+            | ProviderKind::Openai
+            | ProviderKind::Azure
+            | ProviderKind::Gemini => {
+                self.catalogue.knows(source, name) && !(has_own_server && name.starts_with("gemma"))
+            }
+            _ => !has_own_server && self.catalogue.knows(source, name),
+        };
         // With no key for it, naming the provider leads to the message that says which key.
         let implied = || {
             self.sources
@@ -223,8 +243,22 @@ impl Roster {
             .find(|(_, source)| source.config.model.as_deref() == Some(name)))
         .or_else(|| offered().find(knows))
         .or_else(implied)
-        .or_else(|| offered().next().filter(|_| offered().count() == 1))?;
+        .or_else(|| {
+            offered().next().filter(|_| offered().count() == 1 && self.stray_label(name).is_none())
+        })?;
         Some((index, name))
+    }
+
+    /// What stands before a colon, where no provider has ids like that: it must be meant as a label.
+    fn stray_label<'a>(&self, name: &'a str) -> Option<&'a str> {
+        let has_colons = self
+            .sources
+            .offered()
+            .any(|(_, source)| source.preset.catalogue.is_empty() || source.is_private);
+        name.trim()
+            .split_once(':')
+            .map(|(label, _)| label)
+            .filter(|label| !has_colons && !label.contains('/') && *label != "ft")
     }
 }
 

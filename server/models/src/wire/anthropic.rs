@@ -33,7 +33,12 @@ pub(super) fn body(call: Call<'_>) -> Vec<u8> {
         system["cache_control"] = cache.clone();
     }
     let tools = preamble.tools.iter().map(|tool| {
-        json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters })
+        let mut spec = json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters });
+        // Without it a long file is held back until it is whole, which looks like a dead stream.
+        if !call.model.has(Quirk::NoEagerInput) {
+            spec["eager_input_streaming"] = true.into();
+        }
+        spec
     });
     let (thinking, effort) = thinking(call, &turns);
     let fixed = json!({

@@ -51,6 +51,19 @@ pub(crate) async fn list(endpoint: &Endpoint) -> Result<Vec<Listed>, ModelError>
     Ok(listed)
 }
 
+/// What llama.cpp's server says of its model. It drops the tools of one that takes none, and says nothing.
+pub(crate) async fn llama_cpp_props(endpoint: &Endpoint) -> ModelInfo {
+    let props = endpoint.look_up("../props", None).await.unwrap_or_default();
+    ModelInfo {
+        tools: props["chat_template_caps"]["supports_tools"].as_bool(),
+        vision: props["modalities"]["vision"].as_bool(),
+        context_tokens: NonZeroU32::new(
+            count(&props["default_generation_settings"]["n_ctx"]) as u32
+        ),
+        ..ModelInfo::default()
+    }
+}
+
 fn read(model: &Value) -> Listed {
     let id = model["id"].as_str().unwrap_or(text(&model["name"]).trim_start_matches("models/"));
     let tokens = |places: &[&str]| {

@@ -13,10 +13,12 @@ mod responses;
 mod turns;
 
 use std::io;
+use std::pin::pin;
 use std::time::Duration;
 
 use cascade_protocol::config::{Api, Thinking, ThinkingLevel};
 use futures_util::{Stream, StreamExt, TryStreamExt};
+use reqwest::header::CONTENT_TYPE;
 use serde::Serialize;
 use serde_json::Value;
 use sse_stream::SseByteStream;
@@ -154,7 +156,12 @@ async fn run(
     incoming: &mut Incoming<'_>,
 ) -> Result<(), ModelError> {
     let mut total = 0;
-    let bytes = endpoint.post(target, body).await?.bytes_stream().map(move |chunk| {
+    let response = endpoint.post(target, body).await?;
+    let is_whole = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+    let bytes = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(|error| io::Error::other(root_cause(&error.without_url())))?;
         total += chunk.len();
         (total <= MAX_BODY_BYTES)
@@ -169,11 +176,30 @@ async fn run(
             incoming,
         )
         .await
+    } else if is_whole {
+        let body =
+            futures_util::stream::once(bytes.try_fold(Vec::new(), |mut body, chunk| async move {
+                body.extend(chunk);
+                Ok(body)
+            }));
+        consume(
+            endpoint,
+            pin!(body.map_ok(|body| String::from_utf8_lossy(&body).into_owned())),
+            &mut decoder,
+            incoming,
+        )
+        .await
     } else {
         let events = SseByteStream::new(bytes).map_ok(|event| event.data.unwrap_or_default());
         consume(endpoint, events, &mut decoder, incoming).await
     };
-    outcome.map_err(|error| ModelError { was_begun: true, ..error })?;
+    // Some providers answer 200 first, and only then turn a request down.
+    let is_lost =
+        |error: &ModelError| matches!(error.fault, Fault::Broken | Fault::Timeout | Fault::Refusal);
+    outcome.map_err(|error| ModelError {
+        was_begun: is_lost(&error) || incoming.progress() > 0 || incoming.usage.is_some(),
+        ..error
+    })?;
     decoder.finish(incoming);
     Ok(())
 }

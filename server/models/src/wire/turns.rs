@@ -28,7 +28,7 @@ impl<'a> Call<'a> {
         let (mut turns, mut used, mut ids) = (Vec::new(), HashSet::new(), Vec::new().into_iter());
         for message in self.request.messages {
             match &**message {
-                Message::User { text, images } if images.is_empty() || self.model.sees() => {
+                Message::User { text, images, .. } if images.is_empty() || self.model.sees() => {
                     turns.push(Turn::User(text.into(), images));
                 }
                 Message::User { text, .. } => {

@@ -32,7 +32,7 @@ pub(crate) fn for_job(context: &ToolContext, job: &Job, outlines: Option<&Outlin
         attachments.add_file(path, None);
     }
 
-    let mut parts = Vec::from_iter(feedback(job));
+    let mut parts = Vec::from_iter(feedback(&job.feedback));
     parts.extend(outlines.map(|outlines| outlines.map(context)));
     parts.extend(attachments.into_parts());
     parts.extend(job.focus.as_ref().and_then(|focus| focus.describe(context)));
@@ -46,7 +46,7 @@ pub(crate) fn for_rewrite(context: &ToolContext, job: &Job, focus: &Focus) -> Ve
     let mut attachments = Attachments::new(context);
     attachments.leave_out(&focus.path);
     mentions::attach(&mut attachments, &job.prompt);
-    feedback(job).into_iter().chain(attachments.into_parts()).collect()
+    feedback(&job.feedback).into_iter().chain(attachments.into_parts()).collect()
 }
 
 /// A task that one agent hands to another, after those of `files` that exist.
@@ -68,7 +68,8 @@ pub(crate) fn files_in_full(context: &ToolContext, files: &[String]) -> Vec<Stri
     attachments.into_parts()
 }
 
-pub(crate) fn feedback(job: &Job) -> Option<String> {
-    (!job.feedback.is_empty())
-        .then(|| format!("What became of your earlier changes:\n{}", job.feedback.join("\n")))
+/// `verdicts` are lines on what the user made of earlier hunks.
+pub fn feedback(verdicts: &[String]) -> Option<String> {
+    (!verdicts.is_empty())
+        .then(|| format!("What became of your earlier changes:\n{}", verdicts.join("\n")))
 }

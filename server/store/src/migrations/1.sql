@@ -16,7 +16,7 @@ CREATE TABLE runs (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     session_id TEXT NOT NULL,
-    -- prompt, continue or check.
+    -- prompt and continue are turns; check and rewind are not.
     kind TEXT NOT NULL,
     prompt TEXT NOT NULL,
     -- The process that runs it, until it has finished.
@@ -25,8 +25,8 @@ CREATE TABLE runs (
     finished_id INTEGER,
     is_rewound INTEGER NOT NULL DEFAULT 0,
     is_cleared INTEGER NOT NULL DEFAULT 0,
-    -- A branch has copies of the turns that it started from.
-    is_copy INTEGER NOT NULL DEFAULT 0,
+    -- A branch has copies of the turns that it started from. This is the run that really took place.
+    copy_of TEXT,
     created_at INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS INTEGER)),
     params TEXT NOT NULL
 );
@@ -48,7 +48,7 @@ CREATE INDEX log_by_thread ON log (session_id, thread);
 CREATE INDEX log_by_run ON log (run_id);
 
 -- A run's prompt and answer under its seq, and a session's title under its seq negated.
-CREATE VIRTUAL TABLE search USING fts5 (text, tokenize = 'porter unicode61');
+CREATE VIRTUAL TABLE search USING fts5 (text, tokenize = 'unicode61');
 INSERT INTO search (search, rank) VALUES ('secure-delete', 1);
 
 CREATE TABLE texts (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
@@ -58,6 +58,9 @@ CREATE INDEX text_uses_by_hash ON text_uses (hash);
 CREATE TABLE proposals (
     id TEXT PRIMARY KEY,
     session_id TEXT NOT NULL,
+    -- The process that last wrote it, and how often it has been written.
+    writer TEXT NOT NULL,
+    revision INTEGER NOT NULL,
     data TEXT NOT NULL,
     text_hashes TEXT NOT NULL
 );

@@ -64,6 +64,7 @@ impl Tables<'_> {
     }
 
     /// The kind and data of a thread's entries, from its last of the kind `restart` up to the entry `until`.
+    /// A rewind restarts the session's own thread. In the others, what was rewound is left out.
     pub fn thread(
         &self,
         session: &SessionId,
@@ -73,6 +74,7 @@ impl Tables<'_> {
     ) -> Result<Vec<(String, String)>> {
         let sql = "SELECT kind, data FROM log WHERE session_id = ?1 AND thread = ?2 AND id <= ?4 AND id > ifnull(
                        (SELECT id FROM log WHERE session_id = ?1 AND thread = ?2 AND kind = ?3 AND id <= ?4 ORDER BY id DESC LIMIT 1), 0)
+                       AND (?2 = '' OR NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = run_id AND is_rewound))
                    ORDER BY id";
         self.all(sql, (&session.0, thread, restart, until), |row| row.try_into())
     }
@@ -97,13 +99,21 @@ impl Tables<'_> {
         self.all(sql, (&session.0, kind), |row| row.get(0))
     }
 
+    /// The data of the events of one kind in the last turn that has ended, unless that was cleared.
+    pub fn events_of_last_turn(&self, session: &SessionId, kind: &str) -> Result<Vec<String>> {
+        let sql = "SELECT data FROM log WHERE kind = ?2 AND run_id = (SELECT id FROM runs WHERE session_id = ?1
+                       AND kind IN ('prompt', 'continue') AND owner IS NULL AND NOT is_rewound AND NOT is_cleared ORDER BY seq DESC LIMIT 1)
+                   ORDER BY id";
+        self.all(sql, (&session.0, kind), |row| row.get(0))
+    }
+
     /// Leaves out the copies that branches have.
     pub fn find_entries(&self, filter: &LogFilter) -> Result<Vec<Logged>> {
         let kinds = format!("'{}'", filter.kinds.join("', '"));
         let sql = format!(
             "SELECT {COLUMNS} FROM sessions CROSS JOIN log ON log.session_id = sessions.id LEFT JOIN runs ON runs.id = run_id
              WHERE (?1 IS NULL OR workspace = ?1) AND (?2 IS NULL OR sessions.id = ?2) AND (?3 IS NULL OR run_id = ?3)
-                 AND at >= ?4 AND log.kind IN ({kinds}) AND NOT ifnull(is_copy, 0)
+                 AND at >= ?4 AND log.kind IN ({kinds}) AND copy_of IS NULL
              ORDER BY log.id"
         );
         let (session, run) =
@@ -117,8 +127,11 @@ impl Tables<'_> {
         if self.one("SELECT 1 FROM texts WHERE hash = ?", [&hash], |_| Ok(()))?.is_none() {
             self.execute("INSERT INTO texts VALUES (?, ?)", (&hash, String::from(text)))?;
         }
-        self.execute("INSERT OR IGNORE INTO text_uses VALUES (?, ?)", (&session.0, &hash))?;
-        Ok(hash)
+        self.use_text(session, &hash).map(|()| hash)
+    }
+
+    pub fn use_text(&self, session: &SessionId, hash: &str) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO text_uses VALUES (?, ?)", (&session.0, hash))
     }
 
     pub fn text(&self, hash: &str) -> Result<Rope> {

@@ -10,6 +10,7 @@ pub struct StoredProposal {
     pub session: Session,
     pub data: String,
     pub texts: Vec<Rope>,
+    pub revision: i64,
 }
 
 impl Tables<'_> {
@@ -29,14 +30,21 @@ impl Tables<'_> {
             .map(|text| self.add_text(session, text))
             .collect::<Result<Vec<_>>>()?
             .join(" ");
-        let sql = "INSERT INTO proposals VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET data = ?3, text_hashes = ?4";
-        self.execute(sql, (&id.0, &session.0, data, hashes))
+        let sql = "INSERT INTO proposals VALUES (?1, ?2, ?5, 1, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET data = ?3, text_hashes = ?4, writer = ?5, revision = revision + 1";
+        self.execute(sql, (&id.0, &session.0, data, hashes, &self.folder.owner))
+    }
+
+    /// Whether another process has written the proposal since its revision `known` was read.
+    pub fn has_moved_on(&self, id: &ProposalId, known: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM proposals WHERE id = ? AND writer != ? AND revision != ?";
+        Ok(self.one(sql, (&id.0, &self.folder.owner, known), |_| Ok(()))?.is_some())
     }
 
     pub fn proposal(&self, id: &ProposalId) -> Result<Option<StoredProposal>> {
-        let sql = "SELECT session_id, data, text_hashes FROM proposals WHERE id = ?";
-        let Some((session, data, hashes)) =
-            self.one(sql, [&id.0], |row| <(String, String, String)>::try_from(row))?
+        let sql = "SELECT session_id, data, text_hashes, revision FROM proposals WHERE id = ?";
+        let Some((session, data, hashes, revision)) =
+            self.one(sql, [&id.0], |row| <(String, String, String, i64)>::try_from(row))?
         else {
             return Ok(None);
         };
@@ -45,6 +53,7 @@ impl Tables<'_> {
             session,
             data,
             texts,
+            revision,
         }))
     }
 

@@ -70,7 +70,7 @@ impl Tables<'_> {
     /// Oldest first, without those that were rewound.
     pub fn turns(&self, session: &SessionId) -> Result<Vec<StoredRun>> {
         let sql = "SELECT runs.id, runs.kind, prompt, created_at, is_cleared, finished_id, data FROM runs LEFT JOIN log ON log.id = finished_id
-                   WHERE runs.session_id = ? AND runs.kind != 'check' AND NOT is_rewound ORDER BY seq";
+                   WHERE runs.session_id = ? AND runs.kind IN ('prompt', 'continue') AND NOT is_rewound ORDER BY seq";
         self.all(sql, [&session.0], |row| {
             let kind: String = row.get(1)?;
             Ok(StoredRun {
@@ -112,6 +112,25 @@ impl Tables<'_> {
         })
     }
 
+    /// All that came after the turn `after` or, with none, since the session was cleared: each run's
+    /// id, the id that its hunks have, and whether it was a turn. What was rewound is among them.
+    pub fn runs_after(
+        &self,
+        session: &SessionId,
+        after: Option<&RunId>,
+    ) -> Result<Vec<(RunId, RunId, bool)>> {
+        let sql = "SELECT id, ifnull(copy_of, id), kind IN ('prompt', 'continue') FROM runs
+                   WHERE session_id = ? AND NOT is_cleared AND seq > ifnull((SELECT seq FROM runs WHERE id = ?), 0) ORDER BY seq";
+        self.all(sql, (&session.0, after.map(|id| &id.0)), |row| {
+            Ok((RunId(row.get(0)?), RunId(row.get(1)?), row.get(2)?))
+        })
+    }
+
+    /// Gives the hunks of a rewind or a branch their place among the runs.
+    pub fn add_rewind(&self, session: &SessionId, id: &RunId) -> Result<()> {
+        self.execute("INSERT INTO runs (id, session_id, kind, prompt, params) VALUES (?, ?, 'rewind', '', '')", (&id.0, &session.0))
+    }
+
     pub fn mark_rewound(&self, run: &RunId) -> Result<()> {
         self.execute("UPDATE runs SET is_rewound = 1 WHERE id = ?", [&run.0])
     }
@@ -122,8 +141,8 @@ impl Tables<'_> {
 
     /// For a branch. The caller copies its entries.
     pub fn copy_run(&self, run: &RunId, copy: &RunId, session: &SessionId) -> Result<()> {
-        let sql = "INSERT INTO runs (id, session_id, kind, prompt, params, created_at, is_copy)
-                   SELECT ?, ?, kind, prompt, params, created_at, 1 FROM runs WHERE id = ?";
+        let sql = "INSERT INTO runs (id, session_id, kind, prompt, params, created_at, copy_of)
+                   SELECT ?, ?, kind, prompt, params, created_at, ifnull(copy_of, id) FROM runs WHERE id = ?";
         self.execute(sql, (&copy.0, &session.0, &run.0))
     }
 }

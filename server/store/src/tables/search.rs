@@ -35,7 +35,7 @@ impl Tables<'_> {
     }
 
     /// The sessions in which one title or turn has all the words, each with the words around them.
-    /// Titles come first, and then the newest turns. The last word may be only a start.
+    /// Titles come first, and then the newest turns. A word may be only a start.
     pub fn search(
         &self,
         workspace: Option<&str>,
@@ -43,9 +43,8 @@ impl Tables<'_> {
         limit: u32,
     ) -> Result<Vec<(Session, String)>> {
         // Quoted, so that nothing in them is syntax.
-        let quoted = |word: &str| format!("\"{}\"", with_word_breaks(word).replace('"', "\"\""));
-        let query =
-            Vec::from_iter(words.split_whitespace().take(MAX_WORDS).map(quoted)).join(" ") + "*";
+        let quoted = |word: &str| format!("\"{}\"*", with_word_breaks(word).replace('"', "\"\""));
+        let query = Vec::from_iter(words.split_whitespace().take(MAX_WORDS).map(quoted)).join(" ");
         let sources = [
             "sessions ON sessions.seq = -search.rowid WHERE search.rowid < 0",
             "runs ON runs.seq = search.rowid CROSS JOIN sessions ON sessions.id = session_id WHERE search.rowid > 0",

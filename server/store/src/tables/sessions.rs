@@ -36,12 +36,10 @@ impl Tables<'_> {
         let Session { id, workspace, title, settings, parent_id, .. } = session;
         let sql = "INSERT INTO sessions (id, workspace, title, settings, parent_id) VALUES (?, ?, ?, ?, ?)";
         self.execute(sql, (&id.0, workspace, title, settings, parent_id.as_ref().map(|id| &id.0)))?;
-        let Some(parent) = parent_id else { return Ok(()) };
-        self.index(-self.connection.last_insert_rowid(), title)?;
-        self.execute(
-            "INSERT INTO text_uses SELECT ?, hash FROM text_uses WHERE session_id = ?",
-            (&id.0, &parent.0),
-        )
+        // Any other title is the start of a prompt, which is indexed with its run.
+        parent_id
+            .as_ref()
+            .map_or(Ok(()), |_| self.index(-self.connection.last_insert_rowid(), title))
     }
 
     pub fn session(&self, id: &SessionId) -> Result<Option<Session>> {

@@ -12,6 +12,14 @@ const HUNKS_TOLD: usize = 50;
 const EXCERPT_BYTES: usize = 600;
 
 impl Proposal {
+    /// Whether the model has yet to hear of more than that its hunks are still pending.
+    pub fn has_untold_decisions(&self) -> bool {
+        self.states().any(|(key, state)| {
+            let review = &self.entries[&key].review;
+            review.told != Some(state) && (state != HunkState::Pending || review.edited_by_user)
+        })
+    }
+
     /// A line for each hunk whose state the model has not heard yet.
     pub fn take_feedback(&mut self) -> Vec<String> {
         let mut news: Vec<_> = self

@@ -37,16 +37,18 @@ impl Proposal {
     pub fn undo_into(&self, draft: &Draft, runs: &[RunId]) -> Result<usize, FileError> {
         let is_due =
             |key: &Key| self.was_sent(*key) && runs.contains(&self.entries[key].review.run_id);
-        let mut left =
-            BTreeSet::from_iter(self.keys_in(HunkState::Applied).into_iter().filter(is_due));
+        let mut left = BTreeSet::from_iter(self.entries.keys().copied().filter(is_due));
         let mut shadow = self.clone();
         // Undoing a hunk can uncover an older one on the same lines, hence the rounds.
         loop {
             shadow.follow(&|path| draft.look(path), &|_| true);
-            left.retain(|key| shadow.standing(*key).0 == Side::New);
-            let delivery = shadow.dispatch(&Vec::from_iter(left.iter().copied()));
+            // It is the draft that counts: undoing a rewind there brings back what that had undone.
+            let shown = Vec::from_iter(
+                left.iter().copied().filter(|key| shadow.standing(*key).0 == Side::New),
+            );
+            let delivery = shadow.dispatch(&shown);
             if delivery.is_empty() {
-                return Ok(left.len());
+                return Ok(shown.len());
             }
             delivery.write_into(draft)?;
             left = &left - &delivery.keys().collect();

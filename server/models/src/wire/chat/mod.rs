@@ -29,12 +29,15 @@ pub(super) fn body(call: Call<'_>) -> Vec<u8> {
         && !model.has(Quirk::NoCacheControl);
     let mut fixed = json!({
         "model": call.id(),
-        "stream": true,
-        "stream_options": (!model.has(Quirk::NoStreamOptions)).then(|| json!({ "include_usage": true })),
+        "stream": !model.has(Quirk::NoStream),
+        "stream_options": (!model.has(Quirk::NoStreamOptions) && !model.has(Quirk::NoStream)).then(|| json!({ "include_usage": true })),
 
         "cache_control": must_ask_for_cache.then(|| json!({ "type": "ephemeral" })),
     });
     match (kind, call.level) {
+        _ if model.has(Quirk::NoThinkingWithTools) && !model.has(Quirk::NoThinking) => {
+            fixed["reasoning_effort"] = json!("none")
+        }
         (_, None) => {}
         (ProviderKind::Deepseek, Some(ThinkingLevel::Off)) => {
             fixed["thinking"] = json!({ "type": "disabled" })
@@ -45,9 +48,7 @@ pub(super) fn body(call: Call<'_>) -> Vec<u8> {
         (ProviderKind::Openrouter, Some(level)) => {
             fixed["reasoning"] = json!({ "effort": effort_name(level) })
         }
-        // Over this API, OpenAI refuses tools together with a level.
-        (_, Some(level))
-            if is_openai && level != ThinkingLevel::Off && !preamble.tools.is_empty() => {}
+
         (_, Some(level)) => fixed["reasoning_effort"] = effort_name(level),
     }
     fixed["tools"] = tools(preamble);

@@ -19,6 +19,8 @@ struct Chunk {
 #[derive(Deserialize)]
 struct Choice {
     delta: Option<Delta>,
+    /// In a reply that is not streamed.
+    message: Option<Delta>,
     finish_reason: Option<String>,
 }
 
@@ -85,7 +87,7 @@ impl wire::Decoder for Decoder {
         let Some(choice) = chunk.choices.into_iter().flatten().next() else {
             return Ok(Step::More);
         };
-        self.add_delta(choice.delta.unwrap_or_default(), incoming);
+        self.add_delta(choice.delta.or(choice.message).unwrap_or_default(), incoming);
         match choice.finish_reason.as_deref() {
             None | Some("") => {}
             Some("content_filter") => {
