@@ -15,11 +15,13 @@ from groups import (
     rebase,
     resume,
     reuse,
+    routing,
     search,
     shadow,
     store,
     stream,
     team,
+    workers,
 )
 from report import Row, describe_machine, table
 from sampling import MeasurementError
@@ -28,6 +30,8 @@ GROUPS: dict[str, Callable[[int], Iterator[Row]]] = {
     "overhead": overhead.measure,
     "fix": fix.measure,
     "team": team.measure,
+    "workers": workers.measure,
+    "routing": routing.measure,
     "cancel": cancel.measure,
     "typing": keystrokes.measure,
     "rebase": rebase.measure,

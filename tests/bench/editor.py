@@ -64,8 +64,8 @@ class Editor:
         params = {"textDocument": self._next_version(path), "contentChanges": changes}
         self.notify("textDocument/didChange", params)
 
-    def start_run(self, prompt: str, session: str | None = None) -> str:
-        params = {"prompt": prompt, "sessionId": session}
+    def start_run(self, prompt: str, session: str | None = None, mode: str = "auto") -> str:
+        params = {"prompt": prompt, "sessionId": session, "mode": mode}
         started = self.request("cascade/run", params).message["result"]
         self.last_session = started["sessionId"]
         return str(started["runId"])
@@ -80,9 +80,9 @@ class Editor:
         require(event["status"] == status, f"the run should have ended {status}: {event}")
         return finished
 
-    def run(self, prompt: str, session: str | None = None) -> Json:
+    def run(self, prompt: str, session: str | None = None, mode: str = "auto") -> Json:
         """Returns the `finished` event."""
-        self.start_run(prompt, session)
+        self.start_run(prompt, session, mode)
         return dict(self.wait_for_end("done").message["params"])
 
     def streamed(self, run: str, kind: str) -> str:
@@ -95,8 +95,8 @@ class Editor:
         """Each wait looks through all that is unclaimed, which would slow a long series down."""
         self._unclaimed.clear()
 
-    def propose(self, prompt: str) -> str:
-        proposal = self.run(prompt).get("proposalId")
+    def propose(self, prompt: str, mode: str = "auto") -> str:
+        proposal = self.run(prompt, mode=mode).get("proposalId")
         require(proposal, "the scripted edit made no proposal.")
         return str(proposal)
 

@@ -66,7 +66,8 @@ class Exchange:
 
 
 class Model(ThreadingHTTPServer):
-    request_queue_size = 64
+    # Room for every worker of the largest team to connect at once.
+    request_queue_size = 128
 
     def __init__(self, script: Script, latency: float) -> None:
         super().__init__(("127.0.0.1", 0), Handler)

@@ -1,11 +1,16 @@
 """The small project that agents work on: twenty 1 KB modules, each with the same bug."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from scratch import Scratch, scratch_with
 
-MODULES = [f"src/m{number}.py" for number in range(20)]
+
+def modules(count: int) -> list[str]:
+    return [f"src/m{number}.py" for number in range(count)]
+
+
+MODULES = modules(20)
 BUG = "    return a - b"
 FIX = "    return a + b"
 
@@ -25,7 +30,7 @@ def is_fixed(scratch: Scratch, path: str) -> bool:
 
 
 @contextlib.contextmanager
-def small_project() -> Iterator[Scratch]:
-    with scratch_with((path, source(path)) for path in MODULES) as scratch:
+def small_project(paths: Iterable[str] = MODULES) -> Iterator[Scratch]:
+    with scratch_with((path, source(path)) for path in paths) as scratch:
         scratch.commit()
         yield scratch

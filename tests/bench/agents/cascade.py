@@ -29,6 +29,7 @@ class Provider:
     format: Format = CHAT
     context_tokens: int = 128_000
     thinks: bool = False
+    concurrency: int = 8
 
 
 USUAL_PROVIDER = Provider()
@@ -36,7 +37,7 @@ USUAL_PROVIDER = Provider()
 
 def cascade_command(home: Path, url: str, provider: Provider, *arguments: str) -> Command:
     """The caps on a run's tokens and cost stay at their defaults, as does the work they take."""
-    server = {"baseUrl": url, "apiKey": "unused", "concurrency": 8}
+    server = {"baseUrl": url, "apiKey": "unused", "concurrency": provider.concurrency}
     info = {"inputUsd": 1, "outputUsd": 5, "contextTokens": provider.context_tokens}
     thinking = {"thinking": "effort"} if provider.thinks else {}
     config = {

@@ -1,17 +1,31 @@
 """A team of three sections with two workers each, which fixes six files."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from statistics import median
 
 from agents.agent import Agent
 from agents.cascade import Cascade
 from model import ANSWER, Script
 from project import MODULES
-from report import Row, Under
+from report import AtMost, Row, Under, WithinTimes
 from terminal import MODEL_LATENCY_S, Task, Trace, compare
 from wire import Reply, Request, ToolCall
 
 FILES = MODULES[:6]
+
+
+@dataclass(frozen=True)
+class Variant:
+    agent: Cascade
+    calls: AtMost
+    in_series: AtMost
+
+
+VARIANTS = {
+    "Team of six": Variant(Cascade(mode="team"), AtMost(14), AtMost(4)),
+    "Team of six with `finish`": Variant(Cascade(mode="team", finishes=True), AtMost(8), AtMost(3)),
+}
 
 
 def assignment(path: str) -> str:
@@ -24,14 +38,18 @@ def section(files: list[str]) -> ToolCall:
     return ToolCall("delegate", {"title": task, "task": task, "files": files, "workers": workers})
 
 
-def team_script(agent: Agent) -> Script:
+def team_script(agent: Agent, files: list[str], section_size: int) -> Script:
+    """T1 names a worker for each file, so no manager has to call its model."""
+    starts = range(0, len(files), section_size)
+    plan = Reply(calls=tuple(section(files[start : start + section_size]) for start in starts))
+
     def script(request: Request) -> Reply:
         tier = request.model
         if tier == "t3":
-            path = next(path for path in FILES if request.mentions(assignment(path)))
+            path = next(path for path in files if request.mentions(assignment(path)))
             return agent.fixing(path)(request)
         if tier == "t1" and not request.tool_results:
-            return Reply(calls=tuple(section(FILES[n : n + 2]) for n in range(0, len(FILES), 2)))
+            return plan
         return ANSWER
 
     return script
@@ -39,7 +57,7 @@ def team_script(agent: Agent) -> Script:
 
 FIX_SIX_FILES = Task(
     "Fix the add function in the first six modules so that it returns the sum.",
-    team_script,
+    lambda agent: team_script(agent, FILES, section_size=2),
     MODEL_LATENCY_S,
     fixes=FILES,
 )
@@ -55,10 +73,16 @@ def calls_in_series(trace: Trace) -> int:
 
 
 def measure(runs: int) -> Iterator[Row]:
-    traces = compare(FIX_SIX_FILES, {"cascade": Cascade(mode="team")}, runs)["cascade"]
-    yield Row("Team of six: time", "ms", median(trace.elapsed for trace in traces))
-    yield Row("Team of six: model calls", "", median(len(trace.exchanges) for trace in traces))
-    yield Row("Team of six: calls in series", "", median(map(calls_in_series, traces)))
-    yield Row("Team of six: sent", "KB", median(trace.bytes_sent for trace in traces))
-    preamble = max(trace.largest_preamble for trace in traces)
+    played = compare(FIX_SIX_FILES, {name: each.agent for name, each in VARIANTS.items()}, runs)
+    for name, variant in VARIANTS.items():
+        traces = played[name]
+        elapsed = median(trace.elapsed for trace in traces)
+        calls = median(len(trace.exchanges) for trace in traces)
+        in_series = median(map(calls_in_series, traces))
+        floor = {"the model alone": in_series * MODEL_LATENCY_S}
+        yield Row(f"{name}: time", "ms", elapsed, WithinTimes(1.1), floor)
+        yield Row(f"{name}: model calls", "", calls, variant.calls)
+        yield Row(f"{name}: calls in series", "", in_series, variant.in_series)
+        yield Row(f"{name}: sent", "KB", median(trace.bytes_sent for trace in traces))
+    preamble = max(trace.largest_preamble for traces in played.values() for trace in traces)
     yield Row("Team of six: largest prompt and schemas", "KB", preamble, Under(6))
