@@ -13,7 +13,7 @@ end
 ---@param command string
 ---@return string
 local function action_of(command)
-  return command:sub(#'Cascade' + 1):lower()
+  return command:sub(#'Cascade' + 1):gsub('(%l)(%u)', '%1_%2'):lower()
 end
 
 ---@param name string
@@ -76,7 +76,7 @@ local function plain(command, desc)
   vim.api.nvim_create_user_command(command, function()
     require('cascade')[action]()
   end, { desc = desc, bar = true })
-  plug(action, 'n', command)
+  plug(action:gsub('_', '-'), 'n', command)
 end
 
 prompting('Cascade', 'auto', 'Prompt Cascade')
@@ -91,12 +91,15 @@ scoped('CascadeAuto', { 'on', 'off' }, 'Switch autonomy')
 plain('CascadeNew', 'Start a new session')
 plain('CascadeSessions', 'Pick a session to go back to')
 plain('CascadeStop', 'Stop the run')
+plain('CascadeStopAgent', 'Stop one agent, and those below it')
+plain('CascadeRetry', 'Do the last prompt again, a tier up')
 plain('CascadeSkip', 'End the run without waiting for its checks')
 plain('CascadePanel', 'Show or hide the panel')
 plain('CascadeNext', 'Go to the next hunk')
 plain('CascadePrev', 'Go to the previous hunk')
 plain('CascadeList', 'List the open hunks in the quickfix window')
 plain('CascadeEdit', 'Change the text that a hunk proposes')
+plain('CascadeWho', 'Show which agent wrote a hunk, and why')
 plain('CascadeRedo', 'Have a conflicting hunk made again')
 plain('CascadeRollback', 'Take back all that this session changed')
 
@@ -105,3 +108,8 @@ vim.api.nvim_create_user_command('CascadeContinue', function(call)
 end, { desc = 'Go on with a run that stopped; with !, raise its cap', bang = true, bar = true })
 plug('continue', 'n', 'CascadeContinue')
 plug('continue-raise', 'n', 'CascadeContinue!')
+
+vim.api.nvim_create_user_command('CascadeSteerAgent', function(call)
+  require('cascade').steer_agent(call.args)
+end, { desc = 'Tell one agent something', nargs = '*' })
+plug('steer-agent', 'n', 'CascadeSteerAgent')

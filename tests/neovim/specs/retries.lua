@@ -21,7 +21,7 @@ return function(test)
       nvim:set(RETRY_AT_ONCE)
       -- With `finish`, the text is not the answer, so only the stream can put it in the panel.
       local repeated = { tools.finish(), text = case.whole }
-      nvim:run(':Cascade hello<CR>', { text = case.cut, cut = true }, repeated)
+      nvim:run(':Cascade work<CR>', { text = case.cut, cut = true }, repeated)
       expect.equal(#vim.split(nvim:panel(), '\n' .. case.whole .. '\n', { plain = true }), 2)
       expect.lacks(nvim:panel(), 'wrong')
     end)
@@ -30,7 +30,7 @@ return function(test)
   test('a failover is one line, and the agent shows its new model', function(nvim)
     nvim:set({ fallbacks = { t2 = { 'small' } } })
     nvim:run(
-      ':Cascade hello<CR>',
+      ':Cascade work<CR>',
       { status = '503 Service Unavailable', text = 'out to lunch', model = 'mid' },
       { text = 'Hello.', model = 'small' }
     )

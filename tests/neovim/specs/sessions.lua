@@ -38,7 +38,13 @@ end
 local function continue_to_the_end(nvim)
   nvim:run(':Cascade /continue<CR>', { tools.edit('a.txt', 'two', 'TWO'), tools.finish() })
   expect.contains(nvim.model:last_prompt(), 'walrus')
-  assert(nvim:panel():find('^❯ shout for the walrus.*❯ /continue.*✓ file_edit'), nvim:panel())
+  -- The earlier turns are fetched while the run goes on, and may come after its end.
+  expect.eventually(function()
+    assert(
+      nvim:panel():find('^❯ shout for the walrus.*❯ /continue.*✓ file_edit'),
+      nvim:panel()
+    )
+  end)
   nvim:await_status('Cascade: 2 hunks')
   nvim:accept_all()
   expect.equal(nvim:lines(), { 'ONE', '', 'TWO' })
@@ -112,7 +118,7 @@ return function(test)
 
   test("/branch shows each hunk once, and the parent's come back with it", function(nvim)
     shout(nvim)
-    nvim:slash('/branch', 'Branched')
+    nvim:slash('/branch', 'a branch from')
     nvim:await_drawn(SHOUTED)
     nvim:command('CascadeReject all')
     nvim:await_drawn({})

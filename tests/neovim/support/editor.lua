@@ -143,6 +143,22 @@ function Editor:choose(label)
   self:type(assert(question:match('\n(%d)%. ' .. label), question) .. '<CR>')
 end
 
+-- Answers `vim.ui.input`, or with no words cancels it.
+function Editor:input(words)
+  expect.eventually(function()
+    expect.equal(self:lua('return require("seen").answer_input ~= nil'), true)
+  end)
+  self:lua(
+    [[
+      local seen = require('seen')
+      local answer = seen.answer_input
+      seen.answer_input = nil
+      answer(...)
+    ]],
+    words
+  )
+end
+
 function Editor:statusline()
   return self:lua('return require("cascade").statusline()')
 end
@@ -164,7 +180,7 @@ function Editor:await_message(part)
 end
 
 -- What is drawn in the current buffer: "N-" for each struck line, and "N text" for each virtual
--- line below line N.
+-- line below line N, but for that of a hunk's author.
 function Editor:drawn()
   local marks = self:lua([[
     local namespace = vim.api.nvim_create_namespace('cascade.hunks')
@@ -181,7 +197,9 @@ function Editor:drawn()
         return all .. (chunk[2] == 'CascadeMuted' and '' or chunk[1])
       end)
       local below = details.virt_lines_above and row or row + 1
-      table.insert(virtual, below .. ' ' .. shown:gsub('%s+$', ''))
+      if not vim.startswith(chunks[1][1], '│ ') then
+        table.insert(virtual, below .. ' ' .. shown:gsub('%s+$', ''))
+      end
     end
   end
   return vim.list_extend(struck, virtual)

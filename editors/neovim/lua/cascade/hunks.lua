@@ -65,6 +65,13 @@ function M.summary(hunk)
   return (M.is_conflict(hunk) and 'conflict: ' or '') .. SUMMARIES[hunk.kind](hunk)
 end
 
+--- Such as "T3 Parser · small".
+---@param author cascade.Author
+---@return string
+function M.byline(author)
+  return ('%s %s · %s'):format(author.tier:upper(), text.one_line(author.title), author.model)
+end
+
 --- Identifies a hunk among those of all proposals.
 ---@param hunk cascade.Hunk
 ---@return string

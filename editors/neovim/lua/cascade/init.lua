@@ -30,6 +30,19 @@ function M.stop()
   start('session', 'stop')
 end
 
+function M.retry()
+  start('prompt', 'retry')
+end
+
+function M.stop_agent()
+  start('agents', 'stop')
+end
+
+---@param prompt? string Asked for when empty.
+function M.steer_agent(prompt)
+  start('agents', 'steer', prompt)
+end
+
 function M.skip()
   start('session', 'skip_checks')
 end
@@ -73,6 +86,10 @@ end
 
 function M.edit()
   start('review', 'edit')
+end
+
+function M.who()
+  start('review', 'who')
 end
 
 function M.redo()

@@ -44,25 +44,32 @@ function M.ask_and_send(opts)
   local title = opts.mode and opts.mode ~= 'auto' and 'Cascade ' .. opts.mode or 'Cascade'
   local prompt = opts.prompt or ''
   if opts.compose then
-    return scratch.open(title, { prompt }, 'markdown', function(lines)
+    scratch.open(title, { prompt }, 'markdown', function(lines)
       send(opts, origin, table.concat(lines, '\n'))
     end)
+    return
   end
-  if prompt == '' then
-    prompt = task.await(function(resume)
-      vim.ui.input({ prompt = title .. ': ' }, resume)
-    end)
-  end
-  send(opts, origin, prompt)
+  send(opts, origin, prompt ~= '' and prompt or task.input(title .. ': '))
+end
+
+---@return string
+local function require_session()
+  return session.id() or error('There is no session yet. :CascadeSessions picks one.', 0)
 end
 
 --- Goes on with the session's last run, from where it stopped.
 ---@async
 ---@param raise_cap? boolean
 function M.continue(raise_cap)
-  local id = session.id() or error('There is no session yet. :CascadeSessions picks one.', 0)
   local title = raise_cap and 'Continue, with the cap raised' or 'Continue'
-  session.start(title, 'continue', { sessionId = id, raiseCap = raise_cap })
+  session.start(title, 'continue', { sessionId = require_session(), raiseCap = raise_cap })
+  panel.open()
+end
+
+--- Does the session's last prompt again, a tier up.
+---@async
+function M.retry()
+  session.start('Retry stronger', 'retry', { sessionId = require_session() })
   panel.open()
 end
 

@@ -134,6 +134,13 @@ function M.edit()
   end)
 end
 
+--- Shows in full what the hunk's caption has room to begin.
+function M.who()
+  local author = navigation.under_cursor().author or error('This hunk names no author.', 0)
+  local lines = vim.list_extend({ hunks.byline(author), '' }, text.split(author.reason))
+  vim.lsp.util.open_floating_preview(lines, '', { border = 'rounded', max_width = 80 })
+end
+
 ---@async
 function M.redo()
   local hunk = navigation.under_cursor()

@@ -3,18 +3,32 @@
 ---@alias cascade.Step cascade.ToolEvent|cascade.CheckEvent
 ---@alias cascade.Setback cascade.WarningEvent|cascade.RetryEvent|cascade.FailoverEvent
 ---@alias cascade.Remark cascade.ApprovalEvent|cascade.CompactedEvent|cascade.SteerEvent
----@alias cascade.Entry cascade.Step|cascade.TextEvent|cascade.Setback|cascade.Remark
+---@alias cascade.Handover cascade.EscalationEvent|cascade.RouteEvent
+---@alias cascade.Teamwork cascade.Handover|cascade.PlanEvent|cascade.PeerEvent|cascade.DriftEvent
+---@alias cascade.Entry cascade.Step|cascade.TextEvent|cascade.Setback|cascade.Remark|cascade.Teamwork
 
 local TAIL_BYTES = 2000
 
 --- Events that are entries just as they come.
-local SELF_CONTAINED = { 'approval', 'compacted', 'failover', 'retry', 'steer', 'warning' }
+local SELF_CONTAINED = {
+  'approval',
+  'compacted',
+  'drift',
+  'escalation',
+  'failover',
+  'peer',
+  'plan',
+  'retry',
+  'steer',
+  'warning',
+}
 
 ---@class cascade.Run
 ---@field id string
 ---@field prompt string
 ---@field selection? lsp.Location
----@field mode? cascade.Mode
+---@field note? string The reply of the slash command that started it.
+---@field route? cascade.RouteEvent The latest.
 ---@field entries cascade.Entry[] In the order in which they began.
 ---@field agents cascade.AgentEvent[]
 ---@field sandbox? cascade.SandboxEvent
@@ -149,7 +163,7 @@ function Run:finish(outcome)
   -- An answer that was a reply has been streamed. One that was a `finish` summary has not.
   local answer = vim.trim(outcome.answer or '')
   local shown = vim.iter(self.entries):any(function(entry)
-    return entry.type == 'text' and vim.trim(entry.text) == answer
+    return (entry.type == 'text' or entry.type == 'plan') and vim.trim(entry.text) == answer
   end)
   if answer ~= '' and not shown then
     table.insert(self.entries, { type = 'text', text = answer })
@@ -159,7 +173,9 @@ end
 ---@param event table A `cascade/event`.
 function Run:record(event)
   if event.type == 'route' then
-    self.mode = event.mode
+    -- A second one says that a single agent has handed over to a team.
+    self.entries[#self.entries + 1] = self.route and event
+    self.route = event
   elseif event.type == 'agent' then
     upsert(self.agents, event, function(agent)
       return agent.agentId == event.agentId

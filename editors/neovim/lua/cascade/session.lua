@@ -88,12 +88,14 @@ end
 ---@param title string
 ---@param root? string
 ---@param selection? lsp.Location
+---@return cascade.Run
 function M.follow(started, title, root, selection)
   if started.sessionId ~= session.id then
     replace_session(started.sessionId, root)
   end
   table.insert(session.runs, Run.new(started.runId, title, selection))
   task.announce()
+  return session.runs[#session.runs]
 end
 
 --- Makes `view` the session. A run of it that is being followed keeps what it has streamed.

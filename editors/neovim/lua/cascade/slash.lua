@@ -50,10 +50,11 @@ end
 ---@async
 ---@param started cascade.RunStarted
 ---@param line string
-local function follow(started, line)
+---@param reply string
+local function follow(started, line, reply)
   local is_elsewhere = started.sessionId ~= session.id()
   -- First, since its events do not wait.
-  session.follow(started, line)
+  session.follow(started, line).note = reply
   panel.open()
   if is_elsewhere then
     session.restore(server.request('session/get', { sessionId = started.sessionId }))
@@ -76,7 +77,7 @@ function M.run(line)
   local result = server.request('command', { line = line, sessionId = session.id() })
   local data = result.data or {}
   if data.runId and data.sessionId then
-    return follow(data, line)
+    return follow(data, line, result.markdown)
   elseif data.sessionId and data.turns then
     session.restore(data)
   elseif data.deleted then

@@ -10,7 +10,8 @@ local M = {}
 ---@param root string
 ---@param params table
 local function require_words_alone(run, root, params)
-  local other_mode = params.mode and params.mode ~= 'auto' and params.mode ~= run.mode
+  local mode = run.route and run.route.mode
+  local other_mode = params.mode and params.mode ~= 'auto' and params.mode ~= mode
   local obstacle = params.selection and 'a selection'
     or (other_mode or params.tier) and 'another mode or tier'
     or root ~= (session.root() or root) and 'another folder'

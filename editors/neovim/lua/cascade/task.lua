@@ -44,6 +44,17 @@ function M.await(begin)
   return vim.F.unpack_len(results)
 end
 
+--- Asks for a line. A blank one counts as none.
+---@async
+---@param prompt string
+---@return string?
+function M.input(prompt)
+  local typed = M.await(function(resume)
+    vim.ui.input({ prompt = prompt }, resume)
+  end)
+  return typed and typed:find('%S') and typed or nil
+end
+
 --- Returns a function that has `action` run `ms` later, once for any number of calls until then.
 ---@param ms integer
 ---@param action fun()

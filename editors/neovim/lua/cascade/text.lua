@@ -81,6 +81,12 @@ function M.split(text)
   return text == '' and {} or vim.split((text:gsub('\r?\n$', '')), '\r?\n')
 end
 
+---@param text string
+---@return string
+function M.one_line(text)
+  return (vim.trim(text):gsub('%s+', ' '))
+end
+
 --- Unlike `vim.lsp.util.apply_text_edits`, this gives exactly the text that the server expects,
 --- also at the end of the buffer and among mixed line endings.
 ---@param buf integer

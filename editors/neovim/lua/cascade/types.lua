@@ -17,8 +17,15 @@
 ---@field newText string
 ---@field newUri? string
 ---@field executable? boolean
+---@field author? cascade.Author
 ---@field proposalId string Added by the plugin.
 ---@field buf integer Added by the plugin. The buffer may be unloaded.
+
+---@class cascade.Author
+---@field title string
+---@field tier cascade.Tier
+---@field model string
+---@field reason string
 
 ---@class cascade.Applied
 ---@field applied string[]
@@ -46,10 +53,43 @@
 ---@field title string
 ---@field detail string
 ---@field choices cascade.Choice[]
+---@field plan? { sections: cascade.Assignment[] }
+
+---@class cascade.Assignment
+---@field title string
+---@field task string
+---@field files? string[]
+---@field after? string[]
+---@field check? string
+---@field deny? string[]
+---@field workers? cascade.Assignment[]
 
 ---@class cascade.Event
 ---@field runId string
 ---@field type string
+
+---@class cascade.RouteEvent: cascade.Event
+---@field mode cascade.Mode
+---@field verdict 'chat'|'question'|'change'|'team'
+---@field complexity? string
+---@field reasons string[]
+
+---@class cascade.EscalationEvent: cascade.Event
+---@field agentId string The one that takes over.
+---@field from cascade.Tier
+---@field to cascade.Tier
+---@field cause string
+
+---@class cascade.PlanEvent: cascade.Event
+---@field text string
+
+---@class cascade.PeerEvent: cascade.Event
+---@field agentId string
+---@field text string
+
+---@class cascade.DriftEvent: cascade.Event
+---@field path string
+---@field workers string[]
 
 ---@class cascade.AgentEvent: cascade.Event
 ---@field agentId string
@@ -85,6 +125,7 @@
 ---@field confined boolean
 
 ---@class cascade.ApprovalEvent: cascade.Event
+---@field kind string
 ---@field title string
 ---@field decision cascade.Decision
 
@@ -109,6 +150,7 @@
 ---@field toBytes integer
 
 ---@class cascade.SteerEvent: cascade.Event
+---@field agentId? string
 ---@field prompt string
 
 ---@class cascade.UsageEvent: cascade.Event
@@ -131,6 +173,7 @@
 ---@field applied? boolean
 ---@field receipt? { summary: string }
 ---@field cap? cascade.Cap
+---@field retryTier? cascade.Tier
 
 ---@class cascade.RunStarted
 ---@field runId string

@@ -1,5 +1,6 @@
 --- A window that shows a question in full, with its choices below it. `vim.ui.select` will not do:
 --- most pickers cut their prompt to one line, and cover whatever else shows it.
+local text = require('cascade.text')
 local api = vim.api
 
 require('cascade.view.highlights')
@@ -10,16 +11,19 @@ local namespace = api.nvim_create_namespace('cascade.dialog')
 
 local WINDOW_OPTIONS = {
   wrap = true,
-  linebreak = false,
   smoothscroll = true,
   winfixbuf = true,
   foldenable = false,
   conceallevel = 0,
   scrolloff = 0,
   cursorline = true,
-  winbar = '%#CascadeMuted# number and Enter to choose   q deny%=%#CascadeWarning#'
-    .. [[%{line('w$') < line('$') ? 'There is more: Enter scrolls ' : ''}]],
 }
+
+local WINBAR = '%#CascadeMuted# number and Enter to choose   q DISMISS%=%#CascadeWarning#'
+  .. [[%{line('w$') < line('$') ? 'There is more: Enter scrolls ' : ''}]]
+
+--- The kinds whose detail is prose, and what closing their window means.
+local PROSE = { plan = 'refuse', question = 'let the agent decide' }
 
 --- Unlike `text.split`, this keeps carriage returns, which mean something in a command.
 ---@param content string
@@ -33,9 +37,12 @@ end
 ---@return integer buf
 local function create_buffer(question, labels)
   local title = exact_lines(question.title)
-  local lines = vim.iter({ title, '', exact_lines(question.detail), '' }):flatten():totable()
+  -- Prose has numbered lists of its own, which must not pass for the choices.
+  local detail = PROSE[question.kind] and question.detail:gsub('[^\n]+', '    %0')
+    or question.detail
+  local lines = vim.iter({ title, '', exact_lines(detail), '' }):flatten():totable()
   for index, label in ipairs(labels) do
-    table.insert(lines, ('%d. %s'):format(index, label))
+    table.insert(lines, ('%d. %s'):format(index, text.one_line(label)))
   end
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, 'cascade://question')
@@ -58,6 +65,10 @@ function M.open(question, labels, on_close)
   for name, value in pairs(WINDOW_OPTIONS) do
     vim.wo[win][0][name] = value
   end
+  local prose = PROSE[question.kind]
+  vim.wo[win][0].winbar = WINBAR:gsub('DISMISS', prose or 'deny')
+  vim.wo[win][0].linebreak = prose ~= nil
+  vim.wo[win][0].breakindent = prose ~= nil
   local height_with_winbar = api.nvim_win_text_height(win, {}).all + 1
   api.nvim_win_set_height(win, math.min(height_with_winbar, math.floor(vim.o.lines * 0.7)))
 

@@ -1,6 +1,7 @@
 --- Draws hunks in their buffers with extmarks, which follow typing and leave the text alone.
 local colour = require('cascade.view.colour')
 local hunks = require('cascade.hunks')
+local text = require('cascade.text')
 local api = vim.api
 
 require('cascade.view.highlights')
@@ -37,7 +38,7 @@ function M.rows(hunk)
   return reported_rows(hunk)
 end
 
---- The proposed lines, and a caption.
+--- The proposed lines, who wrote them and why, and a caption.
 ---@param hunk cascade.Hunk
 ---@return cascade.Chunks[]
 local function virtual_lines(hunk)
@@ -45,6 +46,10 @@ local function virtual_lines(hunk)
   local key = table.concat({ hunks.key(hunk), vim.o.columns, hunk.newText }, '\0')
   coloured[key] = coloured_before[key] or colour.new_lines(hunk)
   local lines = vim.list_slice(coloured[key])
+  if hunk.author then
+    local credit = hunks.byline(hunk.author) .. ' · ' .. text.one_line(hunk.author.reason)
+    table.insert(lines, { { '│ ' .. credit, 'CascadeMuted' } })
+  end
   table.insert(lines, {
     { '└ ' .. hunks.summary(hunk), conflict and 'CascadeWarning' or 'CascadeActive' },
     { conflict and '  :CascadeRedo' or '  :CascadeAccept', 'CascadeMuted' },

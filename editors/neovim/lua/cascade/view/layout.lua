@@ -5,7 +5,10 @@ local text = require('cascade.text')
 local M = {}
 
 --- A line and its highlight group. A model's reply has none, and is coloured as Markdown.
----@alias cascade.Line [string, string?]
+---@class cascade.Line
+---@field [1] string
+---@field [2]? string
+---@field agent? string The id of the agent that a line of the tree stands for.
 
 ---@param lines cascade.Line[]
 ---@param content string

@@ -24,10 +24,18 @@ local WINDOW_OPTIONS = {
   foldenable = false,
   conceallevel = 0,
   scrolloff = 0,
-  winbar = '%#CascadeMuted# i prompt   CTRL-C stop   q close',
+  winbar = '%#CascadeMuted# i prompt   CTRL-C stop   s/x steer/stop agent   q close',
 }
 
-local KEYS = { i = 'Cascade', I = 'Cascade!', ['<C-c>'] = 'CascadeStop', q = 'CascadePanel' }
+local KEYS = {
+  i = 'Cascade',
+  I = 'Cascade!',
+  ['<C-c>'] = 'CascadeStop',
+  s = 'CascadeSteerAgent',
+  x = 'CascadeStopAgent',
+  R = 'CascadeRetry',
+  q = 'CascadePanel',
+}
 
 local buf = -1
 ---@type cascade.Line[]
@@ -35,6 +43,16 @@ local shown = {}
 --- A finished run or a reply is laid out once.
 ---@type table<cascade.Run|cascade.Reply, cascade.Line[]>
 local finished = setmetatable({}, { __mode = 'k' })
+
+--- What can be done about the way a run ended.
+---@param run cascade.Run
+---@return cascade.Line?
+local function offer_for(run)
+  local raise, tier = cost.offer(run), run.outcome and run.outcome.retryTier
+  return raise and { raise, 'CascadeWarning' }
+    or tier
+      and { (':CascadeRetry retries stronger, on %s.'):format(tier:upper()), 'CascadeMuted' }
+end
 
 ---@return cascade.Line[]
 local function content()
@@ -52,9 +70,9 @@ local function content()
     vim.list_extend(lines, laid_out)
     add_replies(index)
   end
-  local offer = runs[#runs] and cost.offer(runs[#runs])
+  local offer = runs[#runs] and offer_for(runs[#runs])
   if offer then
-    vim.list_extend(lines, { { offer, 'CascadeWarning' }, { '' } })
+    vim.list_extend(lines, { offer, { '' } })
   end
   vim.list_extend(lines, summary.lines(proposals.open(), proposals.checks()))
   return #lines > 0 and lines or { { ':Cascade {prompt} starts a session.', 'CascadeMuted' } }
@@ -92,12 +110,36 @@ local function write(lines)
   shown = lines
 end
 
---- A window follows the output unless the user has moved up from its last line.
+--- The agent whose line of the tree has a window's cursor.
+---@param win integer
+---@return string?
+local function agent_at(win)
+  local line = api.nvim_win_get_buf(win) == buf and shown[api.nvim_win_get_cursor(win)[1]]
+  return line and line.agent or nil
+end
+
+---@return string?
+function M.agent_under_cursor()
+  return agent_at(api.nvim_get_current_win())
+end
+
+--- A window follows the output unless the user has moved up from its last line. Output pushes the
+--- tree down, so a cursor on an agent goes with it: a key must not reach another agent.
 local function render()
-  local following = vim.tbl_filter(function(win)
-    return api.nvim_win_get_cursor(win)[1] >= #shown
-  end, vim.fn.win_findbuf(buf))
+  local following, pointing = {}, {}
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    following[#following + 1] = api.nvim_win_get_cursor(win)[1] >= #shown and win or nil
+    pointing[win] = agent_at(win)
+  end
   write(content())
+  for win, agent in pairs(pointing) do
+    local row = vim.iter(ipairs(shown)):find(function(_, line)
+      return line.agent == agent
+    end)
+    if row and agent_at(win) ~= agent then
+      api.nvim_win_set_cursor(win, { row, 0 })
+    end
+  end
   for _, win in ipairs(following) do
     api.nvim_win_set_cursor(win, { #shown, #shown[#shown][1] })
   end
@@ -112,7 +154,7 @@ local function create_buffer()
   api.nvim_buf_set_name(buf, 'cascade://panel')
   vim.bo[buf].undolevels = -1
   -- A wrapped line hangs under its text, not under its sign.
-  vim.bo[buf].formatlistpat = [[^\s*[-*?!❯…✓✗●○–├└│ ]\+ ]]
+  vim.bo[buf].formatlistpat = [[^\s*[-*?!❯…✓✗●○–↑⇄├└│ ]\+ ]]
   vim.treesitter.start(buf, 'markdown')
   for key, command in pairs(KEYS) do
     vim.keymap.set('n', key, ('<Cmd>%s<CR>'):format(command), { buffer = buf, nowait = true })

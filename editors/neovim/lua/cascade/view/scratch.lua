@@ -9,7 +9,9 @@ local M = {}
 ---@param lines string[]
 ---@param filetype string
 ---@param submit async fun(lines: string[])
-function M.open(title, lines, filetype, submit)
+---@param on_close? fun() Comes after `submit` has begun, also with `:wq`.
+---@return fun() close
+function M.open(title, lines, filetype, submit, on_close)
   local buf = api.nvim_create_buf(false, true)
   api.nvim_buf_set_name(buf, ('cascade://text/%d'):format(buf))
   api.nvim_buf_set_lines(buf, 0, -1, true, lines)
@@ -31,6 +33,13 @@ function M.open(title, lines, filetype, submit)
     footer_pos = 'right',
   })
   vim.bo[buf].filetype = filetype
+
+  local function close()
+    if api.nvim_buf_is_valid(buf) then
+      api.nvim_buf_delete(buf, { force = true })
+    end
+  end
+
   api.nvim_create_autocmd('BufWriteCmd', {
     buffer = buf,
     callback = function()
@@ -40,13 +49,15 @@ function M.open(title, lines, filetype, submit)
       vim.schedule(function()
         task.run(function()
           submit(written)
-          if api.nvim_buf_is_valid(buf) then
-            api.nvim_buf_delete(buf, { force = true })
-          end
+          close()
         end)
       end)
     end,
   })
+  if on_close then
+    api.nvim_create_autocmd('BufWipeout', { buffer = buf, callback = vim.schedule_wrap(on_close) })
+  end
+  return close
 end
 
 return M
