@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::RunId;
+use crate::{Assignment, Plan, RunId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +18,9 @@ pub struct Question {
     pub title: String,
     pub detail: String,
     pub choices: Vec<Choice>,
+    /// For the kind `plan`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +43,7 @@ impl Question {
             .iter()
             .chain(&[Decision::Deny])
             .map(|decision| Choice { decision: *decision, label: label(*decision).to_owned() });
-        Self { kind, title, detail, choices: choices.collect() }
+        Self { kind, title, detail, choices: choices.collect(), plan: None }
     }
 }
 
@@ -56,6 +59,9 @@ pub enum ApprovalKind {
     Grant,
     Install,
     Trust,
+    Plan,
+    /// An agent's own question, which grants nothing.
+    Question,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,11 +69,21 @@ pub struct ApproveResult {
     pub decision: Decision,
     /// For the model, with a denial.
     pub reason: Option<String>,
+    /// To a question: a choice's label, or the user's own words.
+    pub answer: Option<String>,
+    /// With a yes to a plan: its sections, as the user has edited them.
+    pub sections: Option<Vec<Assignment>>,
 }
 
 impl From<Decision> for ApproveResult {
     fn from(decision: Decision) -> Self {
-        Self { decision, reason: None }
+        Self { decision, reason: None, answer: None, sections: None }
+    }
+}
+
+impl From<&Choice> for ApproveResult {
+    fn from(Choice { decision, label }: &Choice) -> Self {
+        Self { answer: (*decision != Decision::Deny).then(|| label.clone()), ..(*decision).into() }
     }
 }
 

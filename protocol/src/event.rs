@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentId, ApprovalKind, CallUsage, CapHit, Check, Decision, Mode, ProposalId, Receipt, RunId,
-    SandboxLevel, SessionId, Tier,
+    AgentId, ApprovalKind, CallUsage, CapHit, Check, Decision, PeerTraffic, Plan, ProposalId,
+    Receipt, Route, RunId, SandboxLevel, SessionId, Tier,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,10 +19,21 @@ pub struct Event {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum EventKind {
-    Route {
-        mode: Mode,
-        tier: Tier,
-        reasons: Vec<String>,
+    Route(Route),
+    /// `agent_id` takes over from `from_agent`.
+    Escalation {
+        from_agent: AgentId,
+        agent_id: AgentId,
+        from: Tier,
+        to: Tier,
+        cause: String,
+    },
+    Plan(Plan),
+    Peer(PeerTraffic),
+    /// Several workers have changed one file.
+    Drift {
+        path: String,
+        workers: Vec<String>,
     },
     /// The model that a tier starts with.
     Model {
@@ -66,6 +77,8 @@ pub enum EventKind {
     },
     Steer {
         prompt: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        agent_id: Option<AgentId>,
     },
     /// How a model's first attempt fared in the checks. `model` is `label:id`.
     Outcome {
@@ -206,6 +219,8 @@ pub struct Finished {
     /// The store has the run, so its ids will outlive the process.
     pub saved: bool,
     pub receipt: Receipt,
+    /// Where `cascade/retry` would do it again.
+    pub retry_tier: Option<Tier>,
     /// With the status `budget`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cap: Option<CapHit>,

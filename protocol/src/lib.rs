@@ -11,6 +11,7 @@ mod money;
 mod proposal;
 mod run;
 mod session;
+mod team;
 
 pub use approval::*;
 pub use audit::*;
@@ -22,12 +23,14 @@ pub use money::*;
 pub use proposal::*;
 pub use run::*;
 pub use session::*;
+pub use team::*;
 
 /// Method names.
 pub mod method {
     pub const RUN: &str = "cascade/run";
     pub const CANCEL: &str = "cascade/cancel";
     pub const CONTINUE: &str = "cascade/continue";
+    pub const RETRY: &str = "cascade/retry";
     pub const STEER: &str = "cascade/steer";
     pub const LIST_COMMANDS: &str = "cascade/commands";
     pub const LIST_SESSIONS: &str = "cascade/session/list";

@@ -37,6 +37,8 @@ pub struct Hunk {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub executable: Option<bool>,
     pub state: HunkState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<crate::HunkAuthor>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

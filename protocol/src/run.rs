@@ -5,7 +5,7 @@ use std::fmt;
 use gen_lsp_types::{Diagnostic, Location, Uri};
 use serde::{Deserialize, Serialize};
 
-use crate::{RunId, SessionId};
+use crate::{AgentId, RunId, SessionId};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +19,8 @@ pub struct RunParams {
     pub diagnostics: Option<Vec<Diagnostic>>,
     /// Each is the base64 of a PNG, JPEG, GIF or WebP file.
     pub images: Option<Vec<String>>,
+    /// Show the plan, and change nothing.
+    pub plan: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +42,8 @@ pub struct RunStarted {
 #[serde(rename_all = "camelCase")]
 pub struct RunRef {
     pub run_id: RunId,
+    /// For a cancel: just this agent, and those below it.
+    pub agent_id: Option<AgentId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +56,8 @@ pub struct SessionRef {
 #[serde(rename_all = "camelCase")]
 pub struct SteerParams {
     pub run_id: RunId,
+    /// With none, every agent.
+    pub agent_id: Option<AgentId>,
     pub prompt: String,
 }
 
@@ -66,7 +72,19 @@ pub enum Mode {
     Team,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Tier {
     T1,
@@ -76,6 +94,10 @@ pub enum Tier {
 
 impl Tier {
     pub const ALL: [Self; 3] = [Self::T1, Self::T2, Self::T3];
+
+    pub fn stronger(self) -> Self {
+        Self::ALL[(self as usize).saturating_sub(1)]
+    }
 
     /// As prose writes it.
     pub fn name(self) -> &'static str {

@@ -44,6 +44,7 @@ fn a_failing_test_that_the_user_names_is_looped_on() {
 #[test]
 fn an_old_failure_is_reported_once_and_does_not_hide_a_new_one() {
     let project = project("one\ntwo\n", "old\none\n");
+    project.set("/routing/escalate", json!(false));
     for (changed, verdict, is_ok) in [
         ("two", "Nothing in it looks new", true),
         ("one", "This looks new:\n```\nFAILED one", false),
@@ -84,6 +85,7 @@ fn a_baseline_runs_only_after_a_failure_and_only_once() {
 #[test]
 fn checks_run_for_the_paths_that_changed_within_their_time_and_long_output_is_trimmed() {
     let project = Project::new(&[("web/a.txt", "a\n")]);
+    project.set("/routing/escalate", json!(false));
     let noisy = "seq 20000; echo 'error: the cause'; seq 20000; test ! -e web/new.txt";
     project.set("/checks", json!([{ "command": "false", "paths": ["api/**"] }, { "command": noisy, "paths": ["web"] }, { "command": "test ! -e web/new.txt || sleep 600", "timeoutS": 1 }]));
     let mut editor = Editor::start(&project);
@@ -302,6 +304,6 @@ fn apply_writes_nothing_that_fails_a_check() {
     let project = project("one\n", "one\n");
     let child = project.spawn(&["run", "--apply", "Fix code.txt"]);
     project.model.next().calls(&[edit("code.txt", "one", "two"), finish()]);
-    project.model.next().say("I give up.");
+    (0..5).for_each(|_| project.model.next().say("I give up."));
     assert!(!Output::of(child).ok && project.read("code.txt") == "one\n");
 }

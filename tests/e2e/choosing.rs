@@ -103,7 +103,7 @@ fn auto_weighs_quality_price_bias_and_this_users_check_results() {
         |bias| tiers(&project, &[("CASCADE_AUTO_BIAS", bias)])[1].replace("openai-compatible:", "");
     assert_eq!(["quality", "balanced", "cost"].map(t2), ["best", "fair", "cheap"]);
 
-    let child = project.spawn(&["run", "Fix a.txt"]);
+    let child = project.spawn(&["run", "--tier", "t2", "Fix a.txt"]);
     project.model.next().calls(&[edit("a.txt", "a", "b"), finish()]);
     project.model.next().calls(&[edit("a.txt", "b", "aa"), finish()]);
     assert!(Output::of(child).ok);

@@ -70,6 +70,7 @@ fn config_sets_keys_in_place_and_takes_effect_with_no_restart() {
         "/config checks.0 \"true\"",
         "/config set budget.dailyBudgetUsd=7",
         "/config unset budgte",
+        "/config fallbacks.t1.0 mid",
         "/config modelInfo.\"a.b\".tools false",
     ] {
         assert_has(editor.command(&none, line).0, "Saved in");
@@ -78,7 +79,7 @@ fn config_sets_keys_in_place_and_takes_effect_with_no_restart() {
     ["// Mine.\r\n", "\"true\", // first\r\n", "\"dailyBudgetUsd\": 7", "\"a.b\""]
         .iter()
         .for_each(|part| assert_has(&saved, part));
-    let started = editor.begin(json!("Go"));
+    let started = editor.begin(json!("Why?"));
     let call = project.model.next();
     assert_eq!(call.model(), "4");
     call.say("Done.");

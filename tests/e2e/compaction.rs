@@ -16,7 +16,8 @@ fn old_output_goes_first_and_the_goal_files_and_failures_stay_with_every_signatu
         project.set("/checks", json!(["echo the-open-failure; grep -q A a.txt || exit 0; exit 1"]));
         let mut editor = Editor::attended(&project);
         let rules = Vec::from_iter((0..60).map(|number| format!("Rule {number} holds."))).join(" ");
-        let started = editor.begin(json!(format!("Fix a.txt. {rules}")));
+        let started =
+            editor.begin(json!({ "prompt": format!("Fix a.txt. {rules}"), "tier": "t2" }));
         project.model.next().calls(&[edit("a.txt", "a", "A"), finish()]);
         let mut call = project.model.next();
         editor.request(

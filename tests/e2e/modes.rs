@@ -200,12 +200,17 @@ fn a_cancel_ends_a_hanging_call_and_keeps_the_edits_so_far() {
 }
 
 #[test]
-fn an_agent_that_repeats_itself_fails() {
+fn an_agent_that_repeats_itself_escalates_and_at_the_top_fails() {
     let project = Project::new(&[("calc.py", ON_DISK)]);
     let mut editor = Editor::start(&project);
     let started = editor.begin(json!("Look"));
-    (0..4).for_each(|_| project.model.next().calls(&[read("calc.py")]));
-    assert_has(text(&editor.end(&started).finished["error"]), "repeating itself");
+    (0..8).for_each(|_| project.model.next().calls(&[read("calc.py")]));
+    let run = editor.end(&started);
+    assert_has(
+        text(&run.of_type("escalation")[0]["cause"]),
+        "mid was stopped for repeating itself",
+    );
+    assert_has(text(&run.finished["error"]), "big was stopped for repeating itself");
 }
 
 #[test]

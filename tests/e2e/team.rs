@@ -2,7 +2,11 @@
 
 use crate::rig::*;
 
-fn delegate(title: &str, workers: &[(&str, &str)], after: &[&str]) -> (&'static str, Value) {
+pub(crate) fn delegate(
+    title: &str,
+    workers: &[(&str, &str)],
+    after: &[&str],
+) -> (&'static str, Value) {
     let workers: Vec<_> = workers
         .iter()
         .map(|(task, file)| json!({ "title": task, "task": task, "files": [file] }))
@@ -13,14 +17,14 @@ fn delegate(title: &str, workers: &[(&str, &str)], after: &[&str]) -> (&'static 
     )
 }
 
-fn project() -> Project {
+pub(crate) fn project() -> Project {
     Project::new(&[
         ("a.py", "def one():\n    return 0\n\n\ndef two():\n    return 0\n"),
         ("b.py", "B = 0\n"),
     ])
 }
 
-fn begin(editor: &mut Editor<'_>) -> Value {
+pub(crate) fn begin(editor: &mut Editor<'_>) -> Value {
     editor.begin(json!({ "prompt": "Fix it all", "mode": "team" }))
 }
 
@@ -194,4 +198,107 @@ fn a_failed_worker_goes_to_its_manager_and_a_cancel_keeps_everyones_edits() {
         (text(&run.finished["status"]), &editor.hunks(&run)[0]["newText"]),
         ("cancelled", &json!("B = 2\n"))
     );
+}
+
+#[test]
+fn a_section_starts_while_the_plan_streams_and_is_dropped_if_the_reply_breaks_off() {
+    for is_whole in [true, false] {
+        let project = project();
+        let mut editor = Editor::start(&project);
+        let started = begin(&mut editor);
+        let plan = project.model.next();
+        let sections =
+            [delegate("A", &[("Task 1", "b.py")], &[]), delegate("B", &[("Task 2", "a.py")], &[])];
+        let frames = Vec::from_iter(
+            plan.pieces("", &sections, "tool_calls").iter().map(|piece| plan.wire().frame(piece)),
+        );
+        plan.open();
+        plan.send(frames[..4].concat().as_bytes());
+        project.model.next().calls(&[edit("b.py", "0", "1"), finish()]);
+        if is_whole {
+            plan.send((frames[4..].concat() + "data: [DONE]\n\n").as_bytes());
+        }
+        plan.hang_up();
+        if is_whole {
+            project.model.next().calls(&[finish()]);
+            project.model.next().say("Done.");
+        }
+        let run = editor.end(&started);
+        assert_eq!(
+            (run.finished["status"] == "done", !run.proposal.is_null()),
+            (is_whole, is_whole)
+        );
+    }
+}
+
+#[test]
+fn each_hunk_names_its_author_and_a_file_with_two_is_drift() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    let started = begin(&mut editor);
+    project.model.next().calls(&[delegate("A", &[("Task 1", "a.py"), ("Task 2", "a.py")], &[])]);
+    let [one, two] = project.model.together();
+    one.calls(&[edit("a.py", "one():", "uno():"), finish()]);
+    two.calls(&[edit("a.py", "two():\n    return 0", "two():\n    return 2"), finish()]);
+    let review = project.model.next();
+    assert_has(&review.results()[0], "Drift: a.py was changed by \"Task 1\", \"Task 2\"");
+    review.say("Done.");
+    let run = editor.end(&started);
+    assert_eq!(run.of_type("drift")[0]["workers"], json!(["Task 1", "Task 2"]));
+    let author = |hunk: &Value| {
+        ["title", "tier", "model", "reason"].map(|key| text(&hunk["author"][key])).join(" ")
+    };
+    assert_eq!(
+        Vec::from_iter(editor.hunks(&run).iter().map(author)),
+        ["Task 1 t3 small Task 1", "Task 2 t3 small Task 2"]
+    );
+}
+
+#[test]
+fn one_worker_is_stopped_and_another_steered_without_the_rest() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    let started = begin(&mut editor);
+    project.model.next().calls(&[delegate("A", &[("Task 1", "a.py"), ("Task 2", "b.py")], &[])]);
+    let [_held, two] = project.model.together();
+    let [first, second] = ["Task 1", "Task 2"].map(|title| {
+        editor.wait_for(|message| message["params"]["title"] == title)["params"]["agentId"].take()
+    });
+    editor.request(
+        "cascade/steer",
+        json!({ "runId": started["runId"], "agentId": second, "prompt": "Make it 7" }),
+    );
+    editor.request("cascade/cancel", json!({ "runId": started["runId"], "agentId": first }));
+    two.calls(&[read("a.py")]);
+    let two = project.model.next();
+    assert_has(&two.raw, "Make it 7");
+    two.calls(&[edit("b.py", "0", "7"), finish()]);
+    let review = project.model.next();
+    assert_has(&review.results()[0], "\"Task 1\" was stopped by the user");
+    assert_lacks(&review.raw, "Make it 7");
+    review.say("One was stopped.");
+    let run = editor.end(&started);
+    assert_eq!((text(&run.finished["status"]), editor.hunks(&run).len()), ("done", 1));
+}
+
+#[test]
+fn replanning_stops_when_a_pass_brings_no_progress_and_keeps_what_worked() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    let started = begin(&mut editor);
+    project
+        .model
+        .next()
+        .calls(&[delegate("A", &[("Task 1", "b.py")], &[]), delegate("B", &[], &[])]);
+    let [failing, worker] = project.model.together();
+    worker.calls(&[edit("b.py", "0", "1"), finish()]);
+    failing.refuse(400, "No");
+    project.model.next().calls(&[delegate("B", &[], &[])]);
+    project.model.next().refuse(400, "No");
+    project.model.next().calls(&[delegate("B", &[], &[])]);
+    let last = project.model.next();
+    assert_has(&last.results()[0], "brought no progress");
+    last.say("B cannot be done.");
+    let run = editor.end(&started);
+    assert_eq!(editor.hunks(&run).len(), 1);
 }

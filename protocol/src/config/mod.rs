@@ -3,6 +3,7 @@
 mod commands;
 mod models;
 mod schema;
+mod team;
 
 use schemars::JsonSchema;
 use secrecy::SecretString;
@@ -11,6 +12,7 @@ use serde::Deserialize;
 pub use commands::*;
 pub use models::*;
 pub use schema::SCHEMA;
+pub use team::*;
 
 const CATALOGUE_URL: &str =
     "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json";
@@ -45,6 +47,15 @@ pub struct Config {
     pub identity: Option<String>,
     /// Sessions that have not been used for this long are deleted. With none, all are kept.
     pub session_retention_days: Option<std::num::NonZeroU32>,
+    pub routing: Routing,
+    /// Each agent reads its changes against its task once before it ends.
+    pub reflection: bool,
+    /// Which of a team's plans wait for the user.
+    pub plan_approval: PlanApproval,
+    /// The model that criticises a plan before the user sees it.
+    pub plan_reviewer: Option<String>,
+    /// How many more workers those of one section may ask for.
+    pub max_requested_workers: usize,
     pub t3_execution: Execution,
     /// Files in a first message.
     pub at_file_max_files: usize,
@@ -87,6 +98,11 @@ impl Default for Config {
             network: Network::default(),
             identity: None,
             session_retention_days: None,
+            routing: Routing::default(),
+            reflection: false,
+            plan_approval: PlanApproval::default(),
+            plan_reviewer: None,
+            max_requested_workers: 4,
             t3_execution: Execution::Auto,
             at_file_max_files: 20,
             at_file_max_file_size: 50 * 1024,
@@ -99,12 +115,4 @@ impl Default for Config {
             sandbox: Sandbox::default(),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Execution {
-    Auto,
-    Parallel,
-    Sequential,
 }

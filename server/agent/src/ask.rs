@@ -26,11 +26,12 @@ impl Agent {
             let manner =
                 self.manner.take().filter(|manner| manner.text_form.is_some() == wants_text);
             let manner = manner.unwrap_or_else(|| self.new_manner(wants_text));
-            let outcome = context.run.cancel.run_until_cancelled(self.send(&manner)).await;
+            let outcome = context.desk.cancel.run_until_cancelled(self.send(&manner)).await;
             let manner = self.manner.insert(manner);
             match outcome.ok_or(Stop::Cancelled)?? {
                 Outcome::Reply(mut reply, usage) => {
                     manner.read_calls(&mut reply);
+                    context.early.recognise(&mut reply.message.calls);
                     return Ok((reply, usage));
                 }
                 Outcome::Refit => {}
@@ -60,7 +61,7 @@ impl Agent {
             self.model().prompt_bytes(),
             preamble.bytes() + text_form.as_ref().map_or(0, TextForm::bytes),
         );
-        let request = Request { preamble, messages: &self.messages };
+        let request = Request { preamble, messages: &self.messages, early: None };
         let (bytes, weighed) = (request.bytes(), self.model().weigh(request));
         let mut size = bytes + fixed - preamble.bytes();
         if size.max(weighed) > limit {
@@ -95,7 +96,10 @@ impl Agent {
             .tools
             .is_empty()
             .then(|| text_form::render(text_form.as_ref(), &self.messages));
-        let request = Request { preamble, messages: as_text.as_deref().unwrap_or(&self.messages) };
+        let start = |call| self.toolbox.start_early(call);
+        let early = self.toolbox.early_tool().map(|tool| (tool, &start as _));
+        let request =
+            Request { preamble, messages: as_text.as_deref().unwrap_or(&self.messages), early };
         Ok(self.lineup.reply(&self.context.agent_id, request).await?)
     }
 }

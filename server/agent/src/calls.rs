@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cascade_models::{Message, ToolCall, ToolResult, ToolSpec};
 use cascade_protocol::{EventKind, ToolState, ToolStatus};
@@ -10,12 +11,16 @@ use cascade_workspace::Access;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
 use serde_json::value::RawValue;
+use tokio::task::JoinHandle;
 
 use crate::thread::{STOPPED, clip_middle};
 use crate::{Effect, Notes, Record, Tool, ToolContext, ToolError, ToolOutput, hooks};
 
 /// What the notes keep of a failed command's output.
 const FAILURE_BYTES: usize = 1500;
+
+/// How long a call has to end by itself.
+const CANCEL_GRACE: Duration = Duration::from_secs(5);
 
 /// What an event keeps of a command's arguments.
 const ARGUMENT_BYTES: usize = 16 * 1024;
@@ -24,6 +29,9 @@ const ARGUMENT_BYTES: usize = 16 * 1024;
 /// tool, so that a model cannot hide a command behind another argument.
 const SUBJECTS: &[(&str, &str)] = &[
     ("delegate", "title"),
+    ("peer", "action"),
+    ("ask_user", "question"),
+    ("hand_over", "reason"),
     ("shell", "command"),
     ("run_code", "language"),
     ("grep", "pattern"),
@@ -52,8 +60,57 @@ impl Toolbox {
         &self.specs
     }
 
+    pub(crate) fn early_tool(&self) -> Option<&'static str> {
+        self.tools.iter().position(|tool| tool.starts_early()).map(|index| self.specs[index].name)
+    }
+
+    pub(crate) fn start_early(self: &Arc<Self>, call: ToolCall) {
+        let begin = |call: ToolCall| {
+            // Made here and not in the task, so that calls are made in the order of the reply.
+            let (toolbox, work) = (
+                self.clone(),
+                self.tool_for(&call)
+                    .map(|tool| (tool.effect(), tool.call(self.context.clone(), &call))),
+            );
+            self.report(&call, ToolState::Running, None);
+            tokio::spawn(async move {
+                let (effect, work) = work.ok_or(STOPPED)?;
+                toolbox.guarded(&call, effect, work).await
+            })
+        };
+        self.context.early.start(call, begin);
+    }
+
+    /// Ends the early calls that are not among `calls`, and returns the others by their uids.
+    pub(crate) async fn settle_early(
+        &self,
+        calls: &[ToolCall],
+    ) -> HashMap<String, JoinHandle<ToolOutput>> {
+        let mut standing = HashMap::new();
+        for (call, work, stands) in self.context.early.settle(calls) {
+            if stands {
+                standing.insert(call.uid, work);
+            } else {
+                let _ = work.await;
+                self.report(
+                    &call,
+                    ToolState::Failed,
+                    Some("Its reply broke off, so its work was dropped.".to_owned()),
+                );
+            }
+        }
+        standing
+    }
+
     pub(crate) fn has(&self, effect: Effect) -> bool {
         self.tools.iter().any(|tool| tool.effect() == effect)
+    }
+
+    pub(crate) fn writes(&self, name: &str) -> bool {
+        self.specs
+            .iter()
+            .zip(&self.tools)
+            .any(|(spec, tool)| spec.name == name && tool.effect() == Effect::Writes)
     }
 
     fn tool_for(&self, call: &ToolCall) -> Option<&dyn Tool> {
@@ -67,6 +124,7 @@ impl Toolbox {
         calls: &[ToolCall],
         mut results: Vec<Option<ToolResult>>,
     ) -> (Vec<ToolResult>, Option<String>) {
+        let mut early = self.settle_early(calls).await;
         let effect = |index: &usize| self.tool_for(&calls[*index]).map(Tool::effect);
         // Finishing comes last, since it depends on the others. It changes nothing, so it is never skipped.
         let (finishing, mut others): (Vec<_>, Vec<_>) =
@@ -79,7 +137,13 @@ impl Toolbox {
         for group in others.chunk_by(together) {
             let start = |index: &usize| {
                 let call = &calls[*index];
-                self.start(call).map(move |output| self.conclude(call, output))
+                let ended = |work: JoinHandle<_>| {
+                    work.map(|output| output.unwrap_or_else(|fault| Err(fault.into()))).boxed()
+                };
+                early
+                    .remove(&call.uid)
+                    .map_or_else(|| self.start(call), ended)
+                    .map(move |output| self.conclude(call, output))
             };
             let started: Vec<_> = group.iter().map(start).collect();
             group
@@ -109,7 +173,17 @@ impl Toolbox {
 
     fn start<'a>(&'a self, call: &'a ToolCall) -> BoxFuture<'a, ToolOutput> {
         self.report(call, ToolState::Running, None);
-        self.output_of(call)
+        // A cancel of this one agent does not answer a question that the call has put to the user.
+        let give_up =
+            self.context.desk.cancel.cancelled().then(|()| tokio::time::sleep(CANCEL_GRACE));
+        let is_patient = self
+            .tool_for(call)
+            .is_some_and(|tool| matches!(tool.effect(), Effect::Delegates | Effect::Talks));
+        let output = self.output_of(call);
+        async move {
+            tokio::select! { biased; output = output => output, () = give_up, if !is_patient => Err(STOPPED.into()) }
+        }
+        .boxed()
     }
 
     /// Logs the result before the client hears of it.

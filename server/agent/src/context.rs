@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cascade_models::{Model, ToolCall};
 use cascade_protocol::AgentId;
@@ -10,7 +11,8 @@ use cascade_text::{Rope, content_hash};
 use cascade_workspace::{Draft, WorkspacePath};
 use parking_lot::Mutex;
 
-use crate::{Asker, Notes, Record, Run, ThreadId};
+use crate::early::Early;
+use crate::{Asker, Desk, Notes, Record, Run, Stop, ThreadId};
 
 const MAX_RESULT_BYTES: usize = 64 * 1024;
 
@@ -18,6 +20,7 @@ pub struct ToolContext {
     pub run: Arc<Run>,
     pub agent_id: AgentId,
     pub thread: ThreadId,
+    pub desk: Arc<Desk>,
     pub asker: Asker,
     pub draft: Arc<Draft>,
     pub edit_form: EditForm,
@@ -27,6 +30,10 @@ pub struct ToolContext {
     pub result_bytes: usize,
     pub(crate) notes: Mutex<Notes>,
     unlogged: Mutex<Notes>,
+    /// Agents below this one log their merges into it, from tasks of their own.
+    logging: Mutex<()>,
+    pub(crate) early: Early,
+    pub(crate) steps: AtomicUsize,
     queried: Mutex<HashSet<(WorkspacePath, String)>>,
     unfinished: Mutex<HashSet<String>>,
 }
@@ -34,7 +41,7 @@ pub struct ToolContext {
 impl ToolContext {
     pub(crate) fn new(
         run: Arc<Run>,
-        thread: ThreadId,
+        (thread, desk): (ThreadId, Arc<Desk>),
         asker: Asker,
         draft: Arc<Draft>,
         model: &Model,
@@ -43,6 +50,10 @@ impl ToolContext {
             run,
             agent_id: AgentId::random(),
             thread,
+            desk,
+            logging: Mutex::default(),
+            early: Early::default(),
+            steps: AtomicUsize::default(),
             asker,
             draft,
             edit_form: model.edit_form(),
@@ -64,6 +75,7 @@ impl ToolContext {
     /// Logs `records` in one step with what the agent has changed and noted since the last time, so
     /// that a kill never leaves an edit's result without the edit.
     pub fn log(&self, records: impl IntoIterator<Item = Record>) {
+        let _turn = self.logging.lock();
         let files = self.draft.take_unlogged();
         self.note(Notes {
             changed: files.iter().map(|file| file.path.to_string()).collect(),
@@ -77,6 +89,31 @@ impl ToolContext {
         if !records.is_empty() {
             self.run.host.record(&self.agent_id, &self.thread, records);
         }
+    }
+
+    /// For what the user has said other than in a prompt.
+    pub fn note_instruction(&self, words: String) {
+        self.note(Notes { instructions: vec![words], ..Notes::default() });
+    }
+
+    pub fn instructions(&self) -> Vec<String> {
+        self.notes.lock().instructions.clone()
+    }
+
+    /// How often the agent has begun to ask its model.
+    pub fn steps(&self) -> usize {
+        self.steps.load(Ordering::Relaxed)
+    }
+
+    /// Waits for the whole reply, if the call has started before that. False if it is not in it.
+    pub async fn call_stands(&self, call_uid: &str) -> bool {
+        self.early.stands(call_uid).await
+    }
+
+    /// An error once this agent, or the whole run, is to stop.
+    pub fn check_stopped(&self) -> Result<(), Stop> {
+        self.run.check_stopped()?;
+        if self.is_cancelled() { Err(Stop::Cancelled) } else { Ok(()) }
     }
 
     pub fn note_read(&self, path: &WorkspacePath, text: &Rope) {
@@ -111,7 +148,7 @@ impl ToolContext {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.run.cancel.is_cancelled()
+        self.desk.cancel.is_cancelled()
     }
 
     /// For a [`BlockingTool`](crate::BlockingTool), which has a thread to itself.

@@ -86,7 +86,7 @@ pub(crate) async fn around_call(
         run.level().await;
         let (ran, effects) = run
             .shell()
-            .work(&context.draft, &command, &run.cancel, &|_| {})
+            .work(&context.draft, &command, &context.desk.cancel, &|_| {})
             .await
             .map_err(|error| error.to_string())?;
         let draft = context.draft.clone();

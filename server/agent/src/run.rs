@@ -1,6 +1,6 @@
 //! What the agents of one run share, and their only way out.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cascade_models::{Message, Roster, ToolSpec};
 use cascade_protocol::config::Config;
@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::permissions::{Allowances, Questions};
-use crate::{Notes, Steering, Stop, Thread, ThreadId};
+use crate::{Directory, Notes, Steering, Stop, Thread, ThreadId};
 
 /// The user's hold on a run.
 #[derive(Clone)]
@@ -20,12 +20,18 @@ pub struct Signals {
     /// A cancel also skips.
     pub skip_checks: CancellationToken,
     pub steering: Arc<Steering>,
+    pub directory: Arc<Directory>,
 }
 
 impl Default for Signals {
     fn default() -> Self {
         let cancel = CancellationToken::new();
-        Self { skip_checks: cancel.child_token(), cancel, steering: Arc::default() }
+        Self {
+            skip_checks: cancel.child_token(),
+            cancel,
+            steering: Arc::default(),
+            directory: Arc::default(),
+        }
     }
 }
 
@@ -36,7 +42,9 @@ pub struct Run {
     pub(crate) identity: Option<String>,
     pub cancel: CancellationToken,
     pub skip_checks: CancellationToken,
-    pub(crate) steering: Arc<Steering>,
+    pub steering: Arc<Steering>,
+    pub(crate) directory: Arc<Directory>,
+    halted: OnceLock<Stop>,
     pub host: Arc<dyn Host>,
     shell: Shell,
     level: OnceCell<SandboxLevel>,
@@ -51,7 +59,7 @@ impl Run {
         host: Arc<dyn Host>,
         shell: Shell,
         allowances: Arc<Allowances>,
-        Signals { cancel, skip_checks, steering }: Signals,
+        Signals { cancel, skip_checks, steering, directory }: Signals,
     ) -> Self {
         Self {
             config: roster.config.clone(),
@@ -60,6 +68,8 @@ impl Run {
             cancel,
             skip_checks,
             steering,
+            directory,
+            halted: OnceLock::new(),
             host,
             shell,
             level: OnceCell::new(),
@@ -71,7 +81,15 @@ impl Run {
     /// An error once the whole run is ending.
     pub fn check_stopped(&self) -> Result<(), Stop> {
         let cancelled = self.cancel.is_cancelled().then_some(Stop::Cancelled);
-        cancelled.or(self.roster.budget.hit().map(Stop::Budget)).map_or(Ok(()), Err)
+        cancelled
+            .or(self.halted.get().cloned())
+            .or(self.roster.budget.hit().map(Stop::Budget))
+            .map_or(Ok(()), Err)
+    }
+
+    /// No agent takes another step.
+    pub fn halt(&self, why: Stop) {
+        let _ = self.halted.set(why);
     }
 
     /// With what the user has granted so far.

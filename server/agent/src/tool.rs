@@ -31,6 +31,8 @@ pub enum Effect {
     Runs,
     /// It works on a fork, so it may run beside others of its kind.
     Delegates,
+    /// It deals with the user or with other agents.
+    Talks,
     /// Its output is the agent's answer, if the rest of the reply succeeded.
     Finishes,
 }
@@ -39,6 +41,12 @@ pub trait Tool: Send + Sync {
     fn spec(&self, form: EditForm) -> ToolSpec;
 
     fn effect(&self) -> Effect;
+
+    /// Whether a call may start while its reply still streams. It must then wait for
+    /// [`call_stands`](ToolContext::call_stands) before it changes the agent's draft.
+    fn starts_early(&self) -> bool {
+        false
+    }
 
     /// Calls that run together are all made before any is awaited. The future must end soon after a cancel.
     fn call(&self, context: Arc<ToolContext>, call: &ToolCall) -> BoxFuture<'static, ToolOutput>;
@@ -62,7 +70,7 @@ impl<Arguments: DeserializeOwned + 'static> Tool for BlockingTool<Arguments> {
 
     fn call(&self, context: Arc<ToolContext>, call: &ToolCall) -> BoxFuture<'static, ToolOutput> {
         let (run, arguments, cancel) =
-            (self.run, call.arguments.clone(), context.run.cancel.clone());
+            (self.run, call.arguments.clone(), context.desk.cancel.clone());
         let work = blocking(move || run(&context, parse_arguments(&arguments)?));
         cancel
             .run_until_cancelled_owned(work)

@@ -36,6 +36,9 @@ pub(crate) enum Command {
         /// Send a PNG, JPEG, GIF or WebP file along. May be repeated
         #[arg(long, value_name = "FILE")]
         image: Vec<PathBuf>,
+        /// Show the plan, and change nothing. `cascade continue` then carries it out
+        #[arg(long)]
+        plan: bool,
         /// Take on this identity
         #[arg(long, value_name = "NAME")]
         identity: Option<String>,
@@ -93,6 +96,17 @@ pub(crate) enum Command {
         #[arg(long)]
         refresh: bool,
         /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run a folder of tasks on your models, and compare pass rate, cost, calls and time
+    Eval {
+        /// Each folder in it has a task.json, with `prompt` and `check`, and the project in files/
+        folder: PathBuf,
+        /// t1 (all on T1's model), t3 (all on T3's) or cascade. May be repeated [default: all]
+        #[arg(long, value_delimiter = ',', value_parser = by_name::<cascade_engine::Policy>)]
+        policy: Vec<cascade_engine::Policy>,
+        /// Print one JSON object for each run
         #[arg(long)]
         json: bool,
     },
@@ -157,6 +171,9 @@ pub(crate) struct RunOptions {
     /// Allow what would be asked for, such as 'Bash(cargo *)'. May be repeated
     #[arg(long, value_name = "RULE")]
     pub allow: Vec<Rule>,
+    /// Carry out a team's plan unasked, whatever `planApproval` says
+    #[arg(long)]
+    pub approve_plan: bool,
     /// Run confined commands unasked, and write the changes if their checks pass
     #[arg(long)]
     pub auto: bool,

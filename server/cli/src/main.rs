@@ -56,12 +56,13 @@ async fn execute(Cli { workspace, command }: Cli) -> Result<bool, Box<dyn Error>
 async fn at_terminal(terminal: &Terminal, command: Command) -> cascade_engine::Result<bool> {
     match command {
         Command::Lsp { .. } => Ok(false),
-        Command::Run { prompt, mode, tier, session, image, identity, options } => {
+        Command::Run { prompt, mode, tier, session, image, plan, identity, options } => {
             let params = RunParams {
                 prompt,
                 mode,
                 tier,
                 session_id: session.map(SessionId),
+                plan: plan.then_some(true),
                 ..RunParams::default()
             };
             terminal.run(Prompt { params, images: image, identity }, options.into()).await
@@ -137,12 +138,15 @@ async fn at_terminal(terminal: &Terminal, command: Command) -> cascade_engine::R
             terminal.show(&Vec::from_iter(words).join(" "), None, json).await
         }
         Command::Trust { yes } => terminal.trust(yes).await,
+        Command::Eval { folder, policy, json } => terminal.eval(&folder, policy, json).await,
         Command::Clean => terminal.clean().await,
     }
 }
 
 impl From<arguments::RunOptions> for RunOptions {
-    fn from(arguments::RunOptions { json, apply, allow, auto }: arguments::RunOptions) -> Self {
-        Self { allow, auto, json, apply }
+    fn from(
+        arguments::RunOptions { json, apply, allow, auto, approve_plan }: arguments::RunOptions,
+    ) -> Self {
+        Self { allow, auto, approve_plan, json, apply }
     }
 }

@@ -15,7 +15,7 @@ const KINDS: &[(AuditKind, &[&str])] = &[
     (AuditKind::Tool, &["tool", "check"]),
     (AuditKind::Approval, &["approval"]),
     (AuditKind::File, &[log::FILES, log::DECISION]),
-    (AuditKind::Route, &["route", "model", "failover"]),
+    (AuditKind::Route, &["route", "model", "failover", "escalation", "outcome"]),
 ];
 
 impl Engine {
@@ -146,7 +146,14 @@ impl Trail {
             EventKind::Approval { title, decision, .. } => {
                 (AuditKind::Approval, format!("{title} {}", word(json!(decision))))
             }
-            EventKind::Route { mode, tier, reasons } => (
+            EventKind::Escalation { from, to, cause, .. } => {
+                (AuditKind::Route, format!("{} escalated to {}: {cause}", from.name(), to.name()))
+            }
+            EventKind::Outcome { model, passed, .. } => (
+                AuditKind::Route,
+                format!("{model} {} its first check", if passed { "passed" } else { "failed" }),
+            ),
+            EventKind::Route(cascade_protocol::Route { mode, tier, reasons, .. }) => (
                 AuditKind::Route,
                 format!("{} on {}: {}", word(json!(mode)), tier.name(), reasons.join("; ")),
             ),

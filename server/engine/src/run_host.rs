@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use cascade_agent::{Host, Record, Stop, Thread, ThreadId, blocking};
 use cascade_protocol::{
     AgentId, AgentRole, AgentState, ApproveParams, ApproveResult, Check, Decision, Event,
-    EventKind, Finished, ProposalId, Question, Receipt, RunId, RunStatus, SessionId,
+    EventKind, Finished, ProposalId, Question, Receipt, RunId, RunStatus, SessionId, Tier,
 };
 use cascade_store::Session;
 use futures_util::FutureExt;
@@ -36,6 +36,7 @@ pub(crate) struct Tally {
     pub seq: u64,
     receipt: Receipt,
     agents: HashSet<AgentId>,
+    top_tier: Option<Tier>,
     /// A tool that a cancel left behind may still have something to say, but `finished` is last.
     is_closed: bool,
 }
@@ -60,6 +61,8 @@ impl Tally {
                 if agent.state == AgentState::Running
                     && self.agents.insert(agent.agent_id.clone()) =>
             {
+                self.top_tier =
+                    agent.parent_id.as_ref().map_or(Some(agent.tier), |_| self.top_tier);
                 self.receipt.agents += 1;
                 self.receipt.managers += u64::from(agent.role == AgentRole::Manager);
                 self.receipt.workers += u64::from(agent.role == AgentRole::Worker);
@@ -81,7 +84,7 @@ impl Tally {
             Ok(_) => (RunStatus::Done, None),
             Err(Stop::Cancelled) => (RunStatus::Cancelled, None),
             Err(Stop::Budget(hit)) => (RunStatus::Budget, Some(*hit)),
-            Err(Stop::Failed(_)) => (RunStatus::Failed, None),
+            Err(Stop::Failed(_) | Stop::Stalled(_)) => (RunStatus::Failed, None),
         };
         let error =
             outcome.as_ref().err().filter(|_| status != RunStatus::Cancelled).map(Stop::to_string);
@@ -99,6 +102,7 @@ impl Tally {
             applied,
             saved: true,
             receipt,
+            retry_tier: self.top_tier.map(Tier::stronger),
             cap,
         };
         Event { run_id: run_id.clone(), seq: self.seq + 1, kind: EventKind::Finished(finished) }

@@ -95,7 +95,7 @@ impl Peer {
         let choice = chosen.and_then(|chosen| {
             question.choices.into_iter().find(|choice| choice.label == chosen.title)
         });
-        Some(choice.map_or(Decision::Deny, |choice| choice.decision).into())
+        Some(choice.as_ref().map_or(Decision::Deny.into(), ApproveResult::from))
     }
 }
 

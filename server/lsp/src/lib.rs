@@ -25,6 +25,7 @@ pub async fn serve(home: Home) -> bool {
     })
     .custom_method(method::RUN, Server::run)
     .custom_method(method::CONTINUE, Server::resume)
+    .custom_method(method::RETRY, Server::retry)
     .custom_method(method::STEER, Server::steer)
     .custom_method(method::LIST_COMMANDS, Server::list_commands)
     .custom_method(method::LIST_SESSIONS, Server::list_sessions)

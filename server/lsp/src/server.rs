@@ -46,6 +46,7 @@ impl Server {
     requests! {
         run(RunParams) -> RunStarted = run;
         resume(ContinueParams) -> RunStarted = resume;
+        retry(SessionRef) -> RunStarted = retry_stronger;
         steer(SteerParams) -> () = steer;
         list_commands(ListCommandsParams) -> CommandList = list_commands;
         list_sessions(ListSessionsParams) -> SessionList = list_sessions;
@@ -69,7 +70,7 @@ impl Server {
     /// A run's progress token is its id.
     pub(crate) async fn cancel_progress(&self, params: lsp::WorkDoneProgressCancelParams) {
         if let lsp::ProgressToken::String(id) = params.token {
-            let _ = self.engine.cancel(RunRef { run_id: RunId(id) }).await;
+            let _ = self.engine.cancel(RunRef { run_id: RunId(id), agent_id: None }).await;
         }
     }
 

@@ -165,6 +165,14 @@ impl Budget {
         self.run.lock().hit
     }
 
+    /// Of the run's tightest cap, from 0 to 1.
+    pub fn share_left(&self) -> f64 {
+        let run = *self.run.lock();
+        let by_cost = self.caps.max_cost_per_run_usd.map(|cap| run.usd.spent / cap.0);
+        let by_tokens = self.caps.max_tokens_per_run.map(|cap| run.tokens.spent / cap.get() as f64);
+        1.0 - by_cost.into_iter().chain(by_tokens).fold(0.0, f64::max)
+    }
+
     pub(crate) async fn reserve(&self, claim: Claim) -> Result<Reservation<'_>, ModelError> {
         let (_turn, caps, deadline) =
             (self.queue.lock().await, self.caps, Instant::now() + MAX_WAIT);

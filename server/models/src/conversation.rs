@@ -146,6 +146,8 @@ pub struct Request<'a> {
     pub preamble: &'a Preamble,
     /// Each call is followed by its result, in order.
     pub messages: &'a [Arc<Message>],
+    /// A tool whose calls are handed over as they stream in, for as long as the reply has no other's.
+    pub early: Option<(&'a str, &'a (dyn Fn(ToolCall) + Sync))>,
 }
 
 impl Request<'_> {

@@ -99,6 +99,15 @@ impl Model {
         self.info.vision != Some(false) && !self.has(Quirk::NoImages)
     }
 
+    /// With no cache. `None` if the price is unknown.
+    pub fn cost_of(&self, input_tokens: u64, output_tokens: u64) -> Option<f64> {
+        Some(self.price()?.cost(&crate::Usage {
+            input_tokens,
+            output_tokens,
+            ..Default::default()
+        }))
+    }
+
     pub fn edit_form(&self) -> EditForm {
         self.info.edit_form.unwrap_or_default()
     }

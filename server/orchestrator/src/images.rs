@@ -1,7 +1,8 @@
 //! Images for a model that cannot see.
 
-use cascade_agent::{Agent, Stop, Task};
+use cascade_agent::{Agent, Place, Stop, Task};
 use cascade_protocol::{AgentState, EventKind, Tier};
+use futures_util::future::OptionFuture;
 
 use crate::{Job, roles};
 
@@ -12,8 +13,13 @@ pub(crate) async fn describe_for(agent: &Agent, job: &mut Job) -> Result<(), Sto
         return Ok(());
     }
     let run = &context.run;
-    let Some(lineup) =
-        run.cancel.run_until_cancelled(run.roster.seer(Tier::T3)).await.ok_or(Stop::Cancelled)?
+    let Some(lineup) = run
+        .cancel
+        .run_until_cancelled(OptionFuture::from(
+            run.config.models.vision.as_ref().map(|name| run.roster.lineup_of(name, Tier::T2)),
+        ))
+        .await
+        .ok_or(Stop::Cancelled)?
     else {
         if !model.sees() {
             let message = format!(
@@ -30,7 +36,7 @@ pub(crate) async fn describe_for(agent: &Agent, job: &mut Job) -> Result<(), Sto
         roles::seer(),
         lineup?,
         context.draft.fork(),
-        Some((context, &name)),
+        Place::Under(context, &name),
     );
     seer.report(AgentState::Running);
     let outcome = seer

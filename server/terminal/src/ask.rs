@@ -1,10 +1,11 @@
 //! Questions at the keyboard, and Ctrl-C.
 
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cascade_engine::Person;
-use cascade_protocol::{ApproveParams, ApproveResult, Choice, Decision};
+use cascade_protocol::{ApprovalKind, ApproveParams, ApproveResult, Assignment, Choice, Decision};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::Notify;
@@ -15,12 +16,18 @@ use crate::text::{self, BOLD};
 pub(crate) struct Keyboard {
     interrupts: Arc<Notify>,
     listening: OnceLock<()>,
+    is_away: AtomicBool,
 }
 
 impl Keyboard {
     /// From here on a signal no longer kills the process, so it cannot cut a write short.
     pub(crate) fn catch_signals(&self) {
         self.listening.get_or_init(|| listen(self.interrupts.clone()));
+    }
+
+    /// From here on, there is nobody to ask.
+    pub(crate) fn stop_asking(&self) {
+        self.is_away.store(true, Ordering::Relaxed);
     }
 
     pub(crate) async fn interrupted(&self) {
@@ -79,12 +86,25 @@ fn listen(interrupts: Arc<Notify>) {
     });
 }
 
+/// In the user's own editor.
+async fn edit(sections: &[Assignment]) -> Result<Vec<Assignment>, String> {
+    let text = format!("{:#}\n", serde_json::json!(sections));
+    let edited = tokio::task::spawn_blocking(move || cascade_engine::edit_by_hand(&text, ".json"))
+        .await
+        .map_err(|error| error.to_string())?;
+    let edited = edited
+        .map_err(|error| format!("the plan was not edited: {error}. Check VISUAL or EDITOR."))?;
+    serde_json::from_str(&edited)
+        .map_err(|error| format!("the edited plan is not valid, so it was not used: {error}"))
+}
+
 impl Person for Keyboard {
     fn approve(
         &self,
         ApproveParams { question, .. }: ApproveParams,
     ) -> BoxFuture<'_, Option<ApproveResult>> {
         async move {
+            (!self.is_away.load(Ordering::Relaxed)).then_some(())?;
             // Lets the progress lines that led to the question come first.
             is_attended().then(|| tokio::time::sleep(std::time::Duration::from_millis(50)))?.await;
             text::say_styled(BOLD, &format!("\n{}", question.title));
@@ -92,7 +112,31 @@ impl Person for Keyboard {
             (1..).zip(&question.choices).for_each(|(number, Choice { label, .. })| {
                 text::say(&format!("  {number}. {label}"))
             });
-            let line = read_line("A number, or a reason to deny:").await.unwrap_or_default();
+            let invitation = match question.kind {
+                ApprovalKind::Plan => "A number, e to edit the plan, or what to plan differently:",
+                ApprovalKind::Question => "A number, or your own answer:",
+                _ => "A number, or a reason to deny:",
+            };
+            let mut line = read_line(invitation).await.unwrap_or_default();
+            while let Some(plan) = question.plan.as_ref().filter(|_| line == "e") {
+                match edit(&plan.sections).await {
+                    Ok(sections) => {
+                        return Some(ApproveResult {
+                            sections: Some(sections),
+                            ..Decision::Once.into()
+                        });
+                    }
+                    Err(why) => text::report_error(&why),
+                }
+                line = read_line(invitation).await.unwrap_or_default();
+            }
+            if question.kind == ApprovalKind::Question
+                && !line.is_empty()
+                && (question.choices.iter().any(|choice| choice.label == line)
+                    || line.parse().map_or(true, |number: usize| number > question.choices.len()))
+            {
+                return Some(ApproveResult { answer: Some(line), ..Decision::Once.into() });
+            }
             let number = if matches!(line.to_lowercase().as_str(), "y" | "yes") {
                 Some(1)
             } else {
@@ -101,10 +145,10 @@ impl Person for Keyboard {
             let chosen = number.and_then(|number| question.choices.get(number.checked_sub(1)?));
             Some(chosen.map_or_else(
                 || ApproveResult {
-                    decision: Decision::Deny,
                     reason: (line.len() > 2).then_some(line),
+                    ..Decision::Deny.into()
                 },
-                |choice| choice.decision.into(),
+                ApproveResult::from,
             ))
         }
         .boxed()

@@ -73,6 +73,20 @@ impl Display {
             EventKind::Failover { tier, to, cause, .. } => {
                 self.line(1, YELLOW, &format!("{} moves to {to}: {cause}", tier.name()))
             }
+            EventKind::Escalation { from, to, cause, .. } => {
+                self.line(0, YELLOW, &format!("↑ {} to {}: {cause}", from.name(), to.name()))
+            }
+            EventKind::Peer(traffic) => self.line(2, DIM, &traffic.text),
+            EventKind::Drift { path, workers } => self.line(
+                1,
+                YELLOW,
+                &format!("drift: {path} was changed by {}", workers.join(", ")),
+            ),
+            // At a terminal, the question shows it.
+            EventKind::Plan(plan) if !crate::ask::is_attended() => {
+                print_line(&plan.text);
+                self.last_streamed.clone_from(&plan.text);
+            }
             EventKind::Compacted { .. } => {
                 self.line(1, DIM, "condensed the conversation to fit the context")
             }

@@ -2,6 +2,7 @@
 
 mod ask;
 mod display;
+mod eval;
 mod keys;
 mod manage;
 mod run;

@@ -7,8 +7,8 @@ use base64::prelude::*;
 use cascade_engine::{Error, Notice, Result, is_command, read_named};
 use cascade_protocol::config::Rule;
 use cascade_protocol::{
-    ApplyParams, Check, CommandParams, ContinueParams, EventKind, Finished, HunkFilter, ProposalId,
-    ProposalRef, RunParams, RunRef, RunStarted, RunStatus, SessionId, count,
+    ApplyParams, Check, CommandParams, ContinueParams, Event, EventKind, Finished, HunkFilter,
+    ProposalId, ProposalRef, RunParams, RunRef, RunStarted, RunStatus, SessionId, count,
 };
 use serde_json::json;
 
@@ -29,6 +29,7 @@ pub struct RunOptions {
     /// Rules that allow what would be asked for.
     pub allow: Vec<Rule>,
     pub auto: bool,
+    pub approve_plan: bool,
     /// Print events, and nothing else, on stdout.
     pub json: bool,
     /// Write the proposal without asking.
@@ -90,6 +91,9 @@ impl Terminal {
         if options.auto {
             settings["autonomy"] = json!("auto");
         }
+        if options.approve_plan {
+            settings["planApproval"] = json!("never");
+        }
         self.engine.set_settings(settings);
     }
 
@@ -98,7 +102,7 @@ impl Terminal {
         let session_id = started.session_id.clone();
         let finished = loop {
             let mut display = Display::new(options.json);
-            let finished = self.follow(&started, &mut display).await?;
+            let finished = self.follow(&started, |event| display.show(event)).await?;
             let diff = match &finished.proposal_id {
                 Some(id) if !options.json => self.engine.proposal_diff(id).await?,
                 _ => String::new(),
@@ -123,12 +127,16 @@ impl Terminal {
         if matches!(finished.status, RunStatus::Failed | RunStatus::Cancelled)
             && finished.saved
             && finished.receipt.spend.calls > 0
+            && !finished.error.as_ref().is_some_and(|error| error.contains("cascade continue"))
         {
             say(&format!("To go on from there: cascade continue {session_id}"));
         }
 
         let is_done =
             finished.status == RunStatus::Done && finished.checks.iter().all(Check::holds);
+        if is_watched && finished.saved && !is_done && finished.status == RunStatus::Done {
+            say(&format!("To retry stronger: cascade run /stronger --session {session_id}"));
+        }
         if finished.applied {
             say("Applied.");
             return Ok(is_done);
@@ -150,18 +158,22 @@ impl Terminal {
         Ok(is_done)
     }
 
-    async fn follow(&self, started: &RunStarted, display: &mut Display) -> Result<Finished> {
+    pub(crate) async fn follow(
+        &self,
+        started: &RunStarted,
+        mut show: impl FnMut(&Event),
+    ) -> Result<Finished> {
         loop {
             let notices = tokio::select! {
                 notices = self.engine.next_notices() => notices,
                 () = self.keyboard.interrupted() => {
-                    self.engine.cancel(RunRef { run_id: started.run_id.clone() }).await?;
+                    self.engine.cancel(RunRef { run_id: started.run_id.clone(), agent_id: None }).await?;
                     continue;
                 }
             };
             for notice in notices {
                 let Notice::Event(event) = notice else { continue };
-                display.show(&event);
+                show(&event);
                 if let EventKind::Finished(finished) = event.kind {
                     return Ok(finished);
                 }

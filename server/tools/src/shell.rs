@@ -108,7 +108,7 @@ pub(crate) async fn run_on_draft(
     permit(&context, call, &command).await?;
     let (run, shell) = (context.run.clone(), context.run.shell());
     let (ran, effects) =
-        shell.work(&context.draft, &command, &run.cancel, &run.streamer(&call.id)).await?;
+        shell.work(&context.draft, &command, &context.desk.cancel, &run.streamer(&call.id)).await?;
     let limit = output_limit(&context);
     let mut notes = blocking(move || take_into_draft(&context, effects)).await;
     if !ran.exit.is_success()

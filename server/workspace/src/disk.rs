@@ -88,6 +88,23 @@ pub fn remove_own(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }
 
+/// Opens `text` in the user's own editor, on the terminal, and returns what they have saved.
+pub fn edit_by_hand(text: &str, suffix: &str) -> io::Result<String> {
+    let editor = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|command| !command.is_empty()));
+    let words = shlex::split(editor.as_deref().unwrap_or("vi")).unwrap_or_default();
+    let (program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
+    let file = tempfile::Builder::new().suffix(suffix).tempfile()?;
+    fs::write(&file, text)?;
+    let status = std::process::Command::new(program).args(arguments).arg(file.path()).status()?;
+    status
+        .success()
+        .then_some(())
+        .ok_or_else(|| io::Error::other(format!("the editor ended with {status}")))?;
+    Ok(read_text(file.path()).map_err(io::Error::other)?.unwrap_or_default())
+}
+
 /// A file that the user has named on the command line. More than `limit` bytes are not read.
 pub fn read_named(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -65,7 +65,7 @@ impl Questions {
 #[derive(Clone, Debug, Default)]
 pub struct Asker {
     pub(crate) names: Vec<String>,
-    pub(crate) forbidden: Vec<Rule>,
+    pub forbidden: Vec<Rule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +85,7 @@ impl Run {
         }
     }
 
-    fn has_rule(&self, rule: &Rule) -> bool {
+    pub fn has_rule(&self, rule: &Rule) -> bool {
         self.rules(&Asker::default()).ruling(&[&rule.tool], &rule.pattern.replace("\\*", "*"))
             == Some(Ruling::Allow)
     }
@@ -288,7 +288,7 @@ impl Run {
             question.choices.first().is_some_and(|choice| choice.decision == Decision::Always);
         let offers_confined =
             question.choices.iter().any(|choice| choice.decision == Decision::Confined);
-        let Some(ApproveResult { decision, reason }) = self.ask(question).await else {
+        let Some(ApproveResult { decision, reason, .. }) = self.ask(question).await else {
             let flag = shlex::try_quote(&rule.to_string()).map(String::from).unwrap_or_default();
             return Err(format!(
                 "There is nobody to ask, so the answer is no. To allow it, pass --allow {flag}, or add that rule to `permissions.allow`."
@@ -310,6 +310,11 @@ impl Run {
         }
         self.allowances.rules.lock().push(kept);
         Ok(())
+    }
+
+    /// A question that no rule can answer. `None` if there is nobody to ask, or the run is cancelled.
+    pub async fn consult(&self, question: Question) -> Option<ApproveResult> {
+        self.cancel.run_until_cancelled(self.ask(question)).await?
     }
 
     async fn ask(&self, question: Question) -> Option<ApproveResult> {

@@ -3,6 +3,7 @@
 mod config;
 mod cost;
 mod models;
+mod organisation;
 mod sessions;
 mod status;
 
@@ -48,6 +49,11 @@ macro_rules! commands {
 static COMMANDS: &[Command] = commands! {
     "/help" "" "List the commands" help, [];
     "/continue" "[raise]" "Go on with a run that was capped, cancelled, failed or killed" sessions::resume, ["raise"];
+    "/stronger" "" "Do the last prompt again, a tier up" organisation::stronger, [];
+    "/plan" "PROMPT" "Show how a prompt would be carried out, and change nothing" organisation::plan, [];
+    "/replan" "[GUIDANCE]" "Plan the last prompt again" organisation::replan, [];
+    "/why" "" "Explain the last run's route, models, checks and escalations" organisation::why, [];
+    "/comms" "" "Show what the last run's workers said to each other" organisation::comms, [];
     "/status" "" "Show the session, its last run and its proposal" status::status, [];
     "/tree" "" "Show the agents of the last run" status::tree, [];
     "/cost" "" "Show what the session and the day have cost" cost::cost, [];

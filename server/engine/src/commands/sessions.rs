@@ -60,10 +60,8 @@ pub(super) async fn sessions(call: &mut Call) -> Result<CommandResult> {
             let (session_id, title) =
                 (call.session_id()?.clone(), call.arguments["rename".len()..].to_owned());
             engine.rename_session(RenameSessionParams { session_id, title }).await?;
-            reply(
-                format!("Renamed to {}.", code(&engine.session(call.session_id()?).await?.title)),
-                Value::Null,
-            )
+            let title = engine.session(call.session_id()?).await?.title;
+            reply(format!("Renamed to {}.", code(&title)), json!({ "title": title }))
         }
         ["resume" | "delete" | "rename"] => Err(call.misused()),
         ref words => {

@@ -9,9 +9,9 @@ use cascade_protocol::{
 use serde_json::{Value, json};
 
 use super::{Call, reply};
+use crate::Result;
 use crate::markdown::{code, status_word};
 use crate::sessions::title_of;
-use crate::{Result, log};
 
 const SHOWN_TURNS: usize = 10;
 
@@ -71,16 +71,11 @@ pub(super) async fn tree(call: &mut Call) -> Result<CommandResult> {
 }
 
 async fn agent_tree(call: &Call) -> Result<(String, Value)> {
-    let last = match call.session_id() {
-        Ok(id) => call.engine.session_and_runs(id).await?.1.pop().filter(|run| !run.is_cleared),
-        Err(_) => None,
-    };
-    let Some(run) = last else { return Ok((String::new(), json!([]))) };
-    let has_ended = run.finished.is_some();
-    let entries = call.engine.store.read(move |tables| tables.run_log(&run.id)).await?;
+    let events = call.last_events().await?;
+    let has_ended = matches!(events.last(), Some(EventKind::Finished(_)));
     let (mut agents, mut spends) = (Vec::<AgentStatus>::new(), HashMap::<AgentId, Spend>::new());
-    for event in log::events(&entries) {
-        match event.kind {
+    for event in events {
+        match event {
             EventKind::Agent(mut agent) => {
                 // A kill leaves no word of its own.
                 if has_ended && matches!(agent.state, AgentState::Waiting | AgentState::Running) {

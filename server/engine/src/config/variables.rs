@@ -15,7 +15,10 @@ fn variable(name: &str) -> Option<String> {
 
 /// `value` at `path` in otherwise empty objects.
 pub(crate) fn nested(path: &[impl AsRef<str>], value: Value) -> Value {
-    path.iter().rfold(value, |value, key| json!({ key.as_ref(): value }))
+    path.iter().rfold(value, |value, key| match key.as_ref() {
+        "0" => json!([value]),
+        key => json!({ key: value }),
+    })
 }
 
 /// The `AGENT_*` variables, and over them a `CASCADE_*` variable for each simple setting.

@@ -115,7 +115,7 @@ pub(crate) fn thread(
 /// What the user added to the session's last turn that has ended.
 pub(crate) fn last_steers(tables: &Tables<'_>, session: &SessionId) -> Result<Vec<String>> {
     let steer = |data: String| match serde_json::from_str(&data) {
-        Ok(EventKind::Steer { prompt }) => Some(prompt),
+        Ok(EventKind::Steer { prompt, agent_id: None }) => Some(prompt),
         _ => None,
     };
     Ok(tables.events_of_last_turn(session, "steer")?.into_iter().filter_map(steer).collect())

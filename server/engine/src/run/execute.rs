@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use cascade_agent::{Host, Run, Stop, Thread, ThreadId, blocking};
 use cascade_models::Needs;
-use cascade_orchestrator::{Crew, Focus, Job, Reviewer};
-use cascade_protocol::config::Autonomy;
-use cascade_protocol::{EventKind, ProposalId, RunParams};
+use cascade_orchestrator::{Crew, Focus, Job, Judgement, Reviewer, Start, classify};
+use cascade_protocol::config::{Autonomy, PlanApproval, ThinkingLevel};
+use cascade_protocol::{EventKind, Mode, ProposalId, RunParams, Verdict};
 use cascade_workspace::{Access, Draft, Proposal, path_of_uri};
 use parking_lot::Mutex;
 
@@ -88,8 +88,8 @@ impl Engine {
             self.delete_old_sessions_soon(days.get());
         }
 
-        let (mut thread, mut feedback, mut live, mut only, mut continues) =
-            (Thread::default(), Vec::new(), None, None, None);
+        let (mut thread, mut feedback, mut live, mut only, mut start) =
+            (Thread::default(), Vec::new(), None, None, Start::Fresh);
         let is_follow_up = params.session_id.is_some() && matches!(errand, Errand::Prompt);
         match errand {
             Errand::Check(review, keys) => {
@@ -99,7 +99,17 @@ impl Engine {
             Errand::Continue(resumption) => {
                 signals.steering.restore(resumption.steers);
                 resumption.raised.into_iter().for_each(|hit| config.budget.raise(hit));
-                continues = resumption.route;
+                config.plan_approval = if resumption.approves_plan {
+                    PlanApproval::Never
+                } else {
+                    config.plan_approval
+                };
+                start = resumption.route.map_or(Start::Fresh, Start::Continue);
+            }
+            Errand::Stronger { thinks_harder } => {
+                config.thinking_level =
+                    config.thinking_level.max(thinks_harder.then_some(ThinkingLevel::Xhigh));
+                start = Start::Stronger;
             }
             Errand::Prompt | Errand::Redo(..) => {}
         }
@@ -116,6 +126,14 @@ impl Engine {
             params.prompt = Vec::from_iter(unheard.chain([params.prompt])).join("\n\n");
         }
 
+        let mut judgement =
+            classify(&params.prompt, params.selection.is_some(), &config.routing.rules);
+        let is_plain = params.mode.unwrap_or_default() == Mode::Auto
+            && params.plan != Some(true)
+            && images.is_empty();
+        if judgement.verdict == Verdict::Chat && !(is_plain && matches!(start, Start::Fresh)) {
+            judgement.verdict = Verdict::Change;
+        }
         let needs = Needs {
             vision: !images.is_empty() && config.models.vision.is_none(),
             prompt_bytes: params.prompt.len() + thread.bytes(),
@@ -141,7 +159,11 @@ impl Engine {
                 .await
                 .map_err(Error::Hook)?;
             if params.session_id.is_some() {
-                (live, feedback) = self.catch_up(&session.id, continues.is_some()).await?;
+                (live, feedback) = match judgement.verdict {
+                    // What the user made of the hunks is kept for an agent that can use it.
+                    Verdict::Chat => (self.live_review(&session.id).await?, Vec::new()),
+                    _ => self.catch_up(&session.id, matches!(start, Start::Continue(_))).await?,
+                };
             }
         }
 
@@ -154,7 +176,7 @@ impl Engine {
             let draft = Arc::new(Draft::new(buffers.over(root)));
             let carried =
                 Arc::new(Mutex::new(review.proposal().carry_into(&draft, only.as_deref())?));
-            let job = Job { images, continues, ..engine.job(params, &draft, feedback)? };
+            let job = Job { images, start, feedback, ..engine.job(params, &draft, judgement)? };
             let outlines = engine.outlines.clone();
             let offer = Arc::new(Offer {
                 engine,
@@ -172,7 +194,7 @@ impl Engine {
         .await
     }
 
-    fn job(&self, params: RunParams, draft: &Draft, feedback: Vec<String>) -> Result<Job> {
+    fn job(&self, params: RunParams, draft: &Draft, judgement: Judgement) -> Result<Job> {
         let locate = |uri: &gen_lsp_types::Uri| -> Result<_> {
             Ok(draft.root().locate(
                 path_of_uri(uri).ok_or_else(|| Error::NotAFile(uri.0.clone()))?,
@@ -192,13 +214,15 @@ impl Engine {
         Ok(Job {
             prompt: params.prompt,
             images: Vec::new(),
-            continues: None,
+            judgement,
+            start: Start::Fresh,
+            is_preview: params.plan == Some(true),
             mode: params.mode.unwrap_or_default(),
             tier: params.tier,
             focus: params.selection.map(focus).transpose()?,
             // The user did not ask for it, so a closed or foreign file is left out in silence.
             active_file: params.active_file.and_then(|uri| locate(&uri).ok()),
-            feedback,
+            feedback: Vec::new(),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Accepting and stopping runs.
 
+mod again;
 mod execute;
 mod resume;
 
@@ -41,6 +42,9 @@ struct Order {
 enum Errand {
     Prompt,
     Continue(Resumption),
+    Stronger {
+        thinks_harder: bool,
+    },
     /// The prompt is to make this conflict again.
     Redo(Arc<Review>, Key),
     /// No agent: only the checks, on these hunks.
@@ -98,21 +102,42 @@ impl Engine {
     }
 
     pub async fn cancel(&self, run: RunRef) -> Result<()> {
-        self.signal(run.run_id, |signals| &signals.cancel).await
+        let Some(agent) = run.agent_id else {
+            return self.signal(run.run_id, |signals| &signals.cancel).await;
+        };
+        let desk = self
+            .running
+            .lock()
+            .get(&run.run_id)
+            .and_then(|running| running.signals.directory.find(&agent));
+        // That the agent has just ended is no fault.
+        desk.inspect(|desk| desk.cancel.cancel());
+        self.require_known(&run.run_id).await
     }
 
     pub async fn skip_checks(&self, run: RunRef) -> Result<()> {
         self.signal(run.run_id, |signals| &signals.skip_checks).await
     }
 
-    /// Each agent hears it at its next step, and so does each that starts later.
-    pub async fn steer(&self, SteerParams { run_id, prompt }: SteerParams) -> Result<()> {
+    /// It is heard at the next step. With no agent named, each hears it, also one that starts later.
+    pub async fn steer(&self, SteerParams { run_id, agent_id, prompt }: SteerParams) -> Result<()> {
         if prompt.trim().is_empty() {
             return Err(Error::EmptyPrompt);
         }
         let running = self.running.lock().get(&run_id).cloned();
-        match running.filter(|running| running.signals.steering.add(prompt.clone())) {
-            Some(running) => running.host.emit(EventKind::Steer { prompt }),
+        let deliver = |Running { signals, .. }: &Running| match &agent_id {
+            Some(agent) => {
+                signals.directory.find(agent).map(|desk| desk.steer(prompt.clone())).is_some()
+            }
+            None => signals.steering.add(prompt.clone()),
+        };
+        match running.filter(deliver) {
+            Some(running) => running.host.emit(EventKind::Steer { prompt, agent_id }),
+            None if let Some(agent) = agent_id => {
+                return Err(Error::Usage(format!(
+                    "agent {agent} has ended, or is not of that run. Steer the whole run instead."
+                )));
+            }
             None => {
                 return Err(self
                     .require_known(&run_id)
@@ -179,7 +204,9 @@ impl Engine {
         let started = RunStarted { run_id: host.run_id.clone(), session_id: session.id.clone() };
 
         let (kind, prompt) = match errand {
-            Errand::Prompt | Errand::Redo(..) => (RunKind::Prompt, params.prompt.clone()),
+            Errand::Prompt | Errand::Redo(..) | Errand::Stronger { .. } => {
+                (RunKind::Prompt, params.prompt.clone())
+            }
             Errand::Continue(_) => (RunKind::Continue, "/continue".to_owned()),
             Errand::Check(..) => (RunKind::Check, params.prompt.clone()),
         };

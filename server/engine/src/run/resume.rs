@@ -1,25 +1,26 @@
-//! Continuing a run that was capped, cancelled, failed or killed.
+//! Continuing a run that was capped, cancelled, failed or killed, or that only showed its plan.
 
 use std::sync::Arc;
 
 use cascade_protocol::{
-    Cap, CapHit, ContinueParams, EventKind, Mode, RunParams, RunStarted, RunStatus, SessionId, Tier,
+    Cap, CapHit, ContinueParams, Mode, Route, RunParams, RunStarted, RunStatus, Verdict,
 };
-use cascade_store::{RunKind, Tables};
 use serde_json::json;
 
 use super::Errand;
+use super::again::{LastPrompt, last_prompt};
 use crate::{Engine, Error, Result, log};
 
-/// Where the session's last prompt got to.
 #[derive(Clone)]
 pub(super) struct Resumption {
-    /// `None` if no agent got far enough to go on from, so that the prompt is run again.
-    pub route: Option<(Mode, Tier)>,
+    /// `None` if there is no thread to go on with, so that the run's prompt is a new task.
+    pub route: Option<Route>,
     /// What the user added while it ran.
     pub steers: Vec<String>,
     /// A cap per run, raised for this one.
     pub raised: Option<CapHit>,
+    /// The user has seen the plan, and continuing is their yes.
+    pub approves_plan: bool,
 }
 
 impl Engine {
@@ -27,14 +28,10 @@ impl Engine {
         self: &Arc<Self>,
         ContinueParams { session_id, raise_cap }: ContinueParams,
     ) -> Result<RunStarted> {
-        let buffers = self.buffers.freeze();
-        let idle = self.idle_session(&session_id).await?;
-        let id = session_id.clone();
-        let stopped = self.store.read(move |tables| stopped_at(tables, &id)).await?;
-        let (params, mut resumption) = stopped.ok_or(Error::NothingToContinue)?;
-        if params.mode == Some(Mode::Rewrite) {
-            return Err(Error::Usage("that rewrite had not begun, and its selection may have moved. Select the text, and run it again.".to_owned()));
-        }
+        let (buffers, idle, id) =
+            (self.buffers.freeze(), self.idle_session(&session_id).await?, session_id.clone());
+        let last = self.store.read(move |tables| last_prompt(tables, &id)).await?;
+        let (params, mut resumption) = resumption_of(last.ok_or(Error::NothingToContinue)?)?;
         resumption.raised.take_if(|_| raise_cap != Some(true));
         if let Some(hit) = resumption
             .raised
@@ -43,67 +40,55 @@ impl Engine {
             let key = json!(hit.key).as_str().unwrap_or_default().to_owned();
             self.choose_for_now(Some(&session_id), json!({ "budget": { key: hit.raised } }));
         }
-        self.launch(
-            RunParams { session_id: Some(session_id), ..params },
-            Errand::Continue(resumption),
-            buffers,
-            Some(idle),
-        )
-        .await
+        self.launch(params, Errand::Continue(resumption), buffers, Some(idle)).await
     }
 }
 
-/// `None` if the last run is done, or there is none.
-fn stopped_at(
-    tables: &Tables<'_>,
-    session: &SessionId,
-) -> cascade_store::Result<Option<(RunParams, Resumption)>> {
-    let mut turns = tables.turns(session)?;
-    turns.retain(|turn| !turn.is_cleared);
-    let finished =
-        turns.last().and_then(log::finished).filter(|finished| finished.status != RunStatus::Done);
-    let (Some(finished), Some(first)) =
-        (finished, turns.iter().rposition(|turn| turn.kind == RunKind::Prompt))
-    else {
-        return Ok(None);
-    };
-    let (mut route, mut steers, mut has_begun, mut has_edited) = (None, Vec::new(), false, false);
-    for turn in &turns[first..] {
-        let entries = tables.run_log(&turn.id)?;
-        let own = entries
-            .iter()
-            .map(|logged| &logged.entry)
-            .filter(|entry| entry.thread.as_deref() == Some("") && entry.agent_id.is_some());
-        for entry in own {
-            has_begun |= entry.kind == log::MESSAGE;
-            has_edited |= entry.kind == log::FILES;
-        }
-        for event in log::events(&entries) {
-            match event.kind {
-                EventKind::Route { mode, tier, .. } => route = Some((mode, tier)),
-                EventKind::Steer { prompt } => steers.push(prompt),
-                _ => {}
-            }
-        }
+fn resumption_of(last: LastPrompt) -> Result<(RunParams, Resumption)> {
+    let LastPrompt { asked: mut params, turns, mut route, steers, has_begun, has_edited } = last;
+    let endings = Vec::from_iter(turns.iter().filter_map(log::finished));
+    let done = endings.iter().filter(|finished| finished.status == RunStatus::Done).count();
+    let is_done = endings.last().is_none_or(|finished| finished.status == RunStatus::Done);
+    let approves_plan = params.plan == Some(true) && is_done && done == 1;
+    if is_done && !approves_plan {
+        return Err(Error::NothingToContinue);
     }
-    let asked: RunParams = serde_json::from_str(&tables.params_of(&turns[first].id)?)?;
-    // The selection's range is of the text as it was, so only its file is used again.
-    let active_file = asked.selection.map(|selection| selection.uri).or(asked.active_file);
-    let mut params = RunParams { selection: None, diagnostics: None, active_file, ..asked };
-    let route = match route {
-        Some((Mode::Rewrite, tier)) if has_begun => {
-            (params.mode, params.tier, params.images) = (Some(Mode::Solo), Some(tier), None);
+    params.plan.take_if(|_| done > 0);
+    let mode = route.as_ref().map(|route| route.mode).or(params.mode);
+    match mode {
+        Some(Mode::Team) if has_begun => {}
+        Some(Mode::Ask) if approves_plan => return Err(Error::NothingToContinue),
+        _ if approves_plan => {
+            params.prompt = "Carry out that plan.".to_owned();
+            params.mode = params.mode.filter(|mode| *mode != Mode::Auto).map(|_| Mode::Solo);
+            params.tier = route.take().map(|route| route.tier);
+        }
+        Some(Mode::Rewrite) if !has_begun => {
+            return Err(Error::Usage("that rewrite had not begun, and its selection may have moved. Select the text, and run it again.".to_owned()));
+        }
+        Some(Mode::Rewrite) => {
             params.prompt = format!(
                 "Make that change to the code that I showed you, in that file: {}",
                 params.prompt
             );
+            params.mode = Some(Mode::Solo);
             // All that can follow a rewrite's one reply is checks and repairs.
-            has_edited.then_some((Mode::Solo, tier))
+            route = route.filter(|_| has_edited).map(|route| Route {
+                mode: Mode::Solo,
+                verdict: Verdict::Change,
+                ..route
+            });
         }
-        route => route.filter(|_| has_begun),
-    };
-    if route.is_some() {
-        params = RunParams { prompt: params.prompt, ..RunParams::default() };
+        _ => route = route.filter(|_| has_begun),
     }
-    Ok(Some((params, Resumption { route, steers, raised: finished.cap })))
+    params.images.take_if(|_| has_begun);
+    Ok((
+        params,
+        Resumption {
+            route,
+            steers,
+            raised: endings.last().and_then(|finished| finished.cap),
+            approves_plan,
+        },
+    ))
 }

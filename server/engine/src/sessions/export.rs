@@ -59,7 +59,7 @@ impl Engine {
                         code(format!("{} {}", tool.name, tool.subject).trim_end())
                     ))
                 }
-                EventKind::Steer { prompt } => Some(format!("- You added: {}", code(&prompt))),
+                EventKind::Steer { prompt, .. } => Some(format!("- You added: {}", code(&prompt))),
                 _ => None,
             }));
             parts.push(steps.join("\n"));

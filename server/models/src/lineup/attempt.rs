@@ -91,7 +91,7 @@ impl Lineup {
                 roster,
                 (agent, self.tier, model),
                 reservation,
-                Incoming::new(&mut on_delta),
+                Incoming::new(request, &mut on_delta),
             );
             let call = Call { model, request, origin: &origin, output_tokens, thinking, level };
             let result = wire::exchange(call, &mut meter.incoming).await;

@@ -84,17 +84,31 @@ impl Roster {
             .map_err(|error| self.for_newcomer(error))
     }
 
-    /// `models.vision`, if it is set.
-    pub async fn seer(self: &Arc<Self>, tier: Tier) -> Option<Result<Lineup, ModelError>> {
-        let pick = self.pick_named(self.config.models.vision.as_deref()?, Tier::T2);
-        Some(
-            Lineup::new(
-                self.clone(),
-                tier,
-                vec![Candidate { pick, reason: "`models.vision` names it".to_owned() }],
-            )
-            .await,
+    /// For a model that the config names for an errand. Nothing takes over from it.
+    pub async fn lineup_of(self: &Arc<Self>, name: &str, tier: Tier) -> Result<Lineup, ModelError> {
+        let pick = if name.trim() == "auto" {
+            return self.lineup(tier).await;
+        } else {
+            self.pick_named(name, tier)
+        };
+        Lineup::new(
+            self.clone(),
+            tier,
+            vec![Candidate { pick, reason: "the config names it for an errand".to_owned() }],
         )
+        .await
+    }
+
+    /// Whether work may go from `model` on `tier` to `next`. From a local model that the user has
+    /// named, it goes to a hosted one only if the config has that too.
+    pub fn may_move(&self, tier: Tier, model: &Model, next: &Lineup) -> bool {
+        let is_named = |tier, model: &Model| {
+            self.named(tier).is_some() || model.source().config.model.is_some()
+        };
+        !(model.source().is_private && is_named(tier, model))
+            || next.model().source().is_private
+            || is_named(next.tier(), next.model())
+            || !self.config.providers.is_empty()
     }
 
     /// The model that a tier starts with, and why.

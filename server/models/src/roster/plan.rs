@@ -56,7 +56,7 @@ impl Roster {
         })
     }
 
-    fn named(&self, tier: Tier) -> Option<&str> {
+    pub(super) fn named(&self, tier: Tier) -> Option<&str> {
         self.config.models.of(tier).filter(|name| !matches!(name.trim(), "auto" | ""))
     }
 

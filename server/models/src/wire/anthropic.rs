@@ -133,6 +133,12 @@ impl super::Decoder for Decoder {
                     self.blocks.insert(index, Block { fields, input: String::new() });
                 }
             }
+            "content_block_stop" => {
+                if let Some(Block { fields, input }) = self.blocks.get(&index) {
+                    let [id, name] = ["id", "name"].map(|field| fields.get(field).map_or("", text));
+                    incoming.offer_call(id, name, input);
+                }
+            }
             "message_start" => {
                 let id = &event["message"]["id"];
                 if self.message_id.get_or_insert_with(|| id.clone()) != id {

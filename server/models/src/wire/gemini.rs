@@ -159,6 +159,11 @@ impl Decoder {
             function.as_object_mut().map(|function| function.shift_remove("partialArgs"));
             incoming.advance(1);
             if function["name"].is_string() {
+                incoming.offer_call(
+                    text(&function["id"]),
+                    text(&function["name"]),
+                    &function["args"].to_string(),
+                );
                 self.parts.push(part);
             }
             let open = self

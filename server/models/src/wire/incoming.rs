@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Reply, Usage};
+use crate::{Reply, Request, ToolCall, Usage};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Delta<'a> {
@@ -20,17 +20,23 @@ pub(crate) struct Incoming<'a> {
     /// The provider has said why the reply stops.
     pub has_ended: bool,
     progress: usize,
+    /// See [`Request::early`](crate::Request::early).
+    early: Option<(&'a str, &'a (dyn Fn(ToolCall) + Sync))>,
     on_delta: &'a mut (dyn FnMut(Delta<'_>) + Send),
 }
 
 impl<'a> Incoming<'a> {
-    pub(crate) fn new(on_delta: &'a mut (dyn FnMut(Delta<'_>) + Send)) -> Self {
+    pub(crate) fn new(
+        request: Request<'a>,
+        on_delta: &'a mut (dyn FnMut(Delta<'_>) + Send),
+    ) -> Self {
         Self {
             reply: Reply::default(),
             parts: Vec::new(),
             usage: None,
             has_ended: false,
             progress: 0,
+            early: request.early,
             on_delta,
         }
     }
@@ -56,6 +62,19 @@ impl<'a> Incoming<'a> {
             (self.on_delta)(Delta::Begun);
         }
         self.progress += bytes;
+    }
+
+    /// A call as far as it has come. It may be offered many times.
+    pub(crate) fn offer_call(&mut self, id: &str, name: &str, arguments: &str) {
+        /// Each offer is parsed, so a long call would take quadratic time.
+        const MAX_BYTES: usize = 64 * 1024;
+        self.early.take_if(|(tool, _)| !name.is_empty() && *tool != name);
+        if let Some((_, start)) = self
+            .early
+            .filter(|_| arguments.len() <= MAX_BYTES && arguments.trim_end().ends_with('}'))
+        {
+            start(ToolCall::new(id.to_owned(), name.to_owned(), arguments.to_owned()));
+        }
     }
 
     /// The bytes of output so far.

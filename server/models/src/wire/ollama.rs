@@ -132,6 +132,7 @@ impl super::Decoder for Decoder {
             let [id, name] =
                 [&call["id"], &call["function"]["name"]].map(|field| text(field).to_owned());
             incoming.advance(1);
+            incoming.offer_call(&id, &name, &call["function"]["arguments"].to_string());
             incoming.reply.message.calls.push(ToolCall::new(
                 id,
                 name,

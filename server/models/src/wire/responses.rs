@@ -149,6 +149,11 @@ impl Decoder {
             });
         }
         if item.is_object() {
+            incoming.offer_call(
+                text(&item["call_id"]),
+                text(&item["name"]),
+                text(&item["arguments"]),
+            );
             incoming.advance(1);
             self.done.insert(index, item);
         }

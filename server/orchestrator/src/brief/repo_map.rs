@@ -22,7 +22,7 @@ pub struct Outlines(Mutex<HashMap<PathBuf, (String, String)>>);
 
 impl Outlines {
     /// Source files nearest the root come first. Those that do not fit are counted by folder.
-    pub(super) fn map(&self, context: &ToolContext) -> String {
+    pub(crate) fn map(&self, context: &ToolContext) -> String {
         let Ok(found) = context
             .draft
             .glob("*", &context.draft.root().top(), MAX_FILES, &|| context.is_cancelled())

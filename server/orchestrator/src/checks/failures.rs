@@ -117,6 +117,28 @@ fn new_lines(now: &str, before: &str) -> Vec<String> {
         .collect()
 }
 
+/// How many tests ran, and how many failed, as far as the output says.
+pub(super) fn totals(output: &str) -> (u64, u64) {
+    static RAN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(\d{1,9}) (?:passed|failed)|(?:Ran|[#ℹ] tests) (\d{1,9})"));
+    let ran = RAN
+        .captures_iter(output)
+        .filter_map(|found| found.get(1).or(found.get(2))?.as_str().parse::<u64>().ok());
+    let failed = Some(failed_total(output)).filter(|total| *total > 0);
+    (
+        ran.sum(),
+        failed.unwrap_or_else(|| output.lines().filter(|line| is_failing(line)).count() as u64),
+    )
+}
+
+/// The first lines that speak of a failure or, with none, the last lines.
+pub(super) fn root_cause(output: &str) -> String {
+    const LINES: usize = 4;
+    let said = Vec::from_iter(output.lines().filter(|line| is_failing(line)).take(LINES));
+    let last = || output.lines().skip(output.lines().count().saturating_sub(LINES)).collect();
+    if said.is_empty() { last() } else { said }.join("\n")
+}
+
 fn failed_total(output: &str) -> u64 {
     let totals = FAILED_TOTAL
         .captures_iter(output)

@@ -3,31 +3,28 @@
 
 mod changed_tests;
 mod failures;
+mod findings;
 mod plan;
+mod task;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
-use cascade_agent::{Agent, Answer, Reach, Role, Run, Stop, Task};
-use cascade_models::Lineup;
+use cascade_agent::{Agent, Run, Stop};
 use cascade_protocol::config::Rule;
 use cascade_protocol::{Check, CheckStatus, EventKind};
 use cascade_text::fence;
-use cascade_workspace::{Command, Draft, Exit, Ran, Tested};
+use cascade_workspace::{Access, Command, Draft, Exit, Ran, Tested};
 use futures_util::future::BoxFuture;
 
-use crate::{Crew, brief, off_thread};
+use crate::{Crew, Job, named_paths, off_thread};
+pub(crate) use findings::Findings;
 
-const MAX_REPAIRS: usize = 8;
-const MAX_TASK_REPAIRS: usize = 2;
-const TASK_TIMEOUT: Duration = Duration::from_secs(600);
 const NOT_FOUND: Exit = Exit::Code(127);
 
 const WITH_PACKAGES: &str =
     "[With packages that this session installed or changed. Your folder does not have them yet.]\n";
-const REPAIR: &str = "Fix the cause, and leave the tests as they are unless they are wrong. The checks run again when you finish. \
-                      Then sum up all of your work.";
+
 const JUDGE: &str = "Fix what is new, and what the user asked you to fix. If what is left is old and unrelated, change nothing, and say so.";
 
 /// The user's side of a run: where its work and its checks are shown while it goes on.
@@ -38,12 +35,25 @@ pub trait Reviewer: Send + Sync {
     fn show(&self, checks: Vec<Check>, tested: Option<Tested>) -> BoxFuture<'_, ()>;
 }
 
-#[derive(Default)]
-pub struct Findings {
-    /// What an agent should hear of the checks.
-    complaints: Vec<String>,
-    /// `None` unless the checks say something about the draft itself.
-    passed: Option<bool>,
+/// What an agent's work is held to.
+pub(crate) enum Checker<'a> {
+    Project(&'a Crew),
+    Task(&'a str),
+    None,
+}
+
+impl Checker<'_> {
+    pub(crate) async fn check(&self, agent: &Agent) -> Result<Findings, Stop> {
+        match self {
+            Self::Project(crew) => crew.check(&agent.context().draft).await,
+            Self::Task(command) => task::check(agent.context(), command).await,
+            Self::None => Ok(Findings::default()),
+        }
+    }
+}
+
+fn detected_checks() -> Rule {
+    Rule::exactly("Checks", "detected")
 }
 
 struct Verdict {
@@ -72,41 +82,32 @@ impl Verdict {
 }
 
 impl Crew {
-    /// Checks the agent's draft, and has it repair what fails, for as long as that changes something.
-    /// With `hire`, the repairs are for a new agent.
-    pub(crate) async fn check_and_repair(
-        &self,
-        agent: &mut Agent,
-        mut answer: Answer,
-        hire: &mut Option<(Role, Lineup)>,
-    ) -> Result<Answer, Stop> {
-        let draft = &agent.context().draft.clone();
-        for round in 0.. {
-            let (Findings { complaints, passed }, edits) =
-                (self.check(draft).await?, draft.edits());
-            agent.note_checks(&complaints, passed);
-            if complaints.is_empty() || round == MAX_REPAIRS {
-                break;
-            }
-            let mut task = format!("{}\n\n{REPAIR}", complaints.join("\n\n"));
-            if let Some((role, lineup)) = hire.take() {
-                let digest = self.hand_over(agent, role, lineup);
-                let context = agent.context().clone();
-                task = off_thread(&self.run, move || {
-                    let files = Vec::from_iter(
-                        context.draft.versions().iter().map(|version| version.path.to_string()),
-                    );
-                    brief::for_task(&context, &format!("{digest}\n\n{task}"), &files)
-                })
-                .await?;
-            }
-
-            answer = agent.work(task).await?;
-            if draft.edits() == edits {
-                break;
-            }
+    /// Whether a check is sure to run on a change to the files that the job points at.
+    pub(crate) async fn would_check(&self, job: &Job, draft: &Arc<Draft>) -> Result<bool, Stop> {
+        let config = self.run.config.clone();
+        if config.checks.as_ref().map_or(!self.run.has_rule(&detected_checks()), Vec::is_empty) {
+            return Ok(false);
         }
-        Ok(answer)
+        let in_hand = job
+            .focus
+            .as_ref()
+            .map(|focus| &focus.path)
+            .or(job.active_file.as_ref())
+            .map(ToString::to_string);
+        let (named, draft) =
+            (Vec::from_iter(named_paths(&job.prompt).take(20).map(str::to_owned)), draft.clone());
+        let is_due = move || {
+            let exists = |name: &String| {
+                draft.root().locate(name, Access::Read).is_ok_and(|path| path.real().is_file())
+            };
+            let files = Vec::from_iter(named.into_iter().filter(exists).chain(in_hand));
+            // With no file to go by, it is any file at the root.
+            let files = Vec::from_iter(
+                files.iter().map(String::as_str).chain(files.is_empty().then_some("file")),
+            );
+            plan::for_paths(&config, &draft, &files).is_ok_and(|commands| !commands.is_empty())
+        };
+        off_thread(&self.run, is_due).await
     }
 
     /// Runs the checks that the draft's changes call for.
@@ -155,13 +156,11 @@ impl Crew {
             run.host.emit(EventKind::Check { agent_id: None, check: checks[index].clone() });
             self.reviewer.show(checks.clone(), tested.clone()).await;
         }
-        let has = |status| checks.iter().any(|check| check.status == status);
-        let passed = (has(CheckStatus::Failed) || has(CheckStatus::Passed))
-            .then(|| !has(CheckStatus::Failed));
+
         match (run.cancel.is_cancelled(), run.skip_checks.is_cancelled()) {
             (true, _) => Err(Stop::Cancelled),
             (_, true) => Ok(Findings::default()),
-            _ => Ok(Findings { complaints, passed }),
+            _ => Ok(Findings::of(&checks, complaints, draft)),
         }
     }
 }
@@ -173,7 +172,7 @@ async fn confirm_detected(run: &Run, commands: &[Command]) -> cascade_agent::Per
         listed.join("\n")
     );
     let question = run.permit_for_good(
-        Rule::exactly("Checks", "detected"),
+        detected_checks(),
         "Test proposals with the checks found in this project?",
         detail,
     );
@@ -276,56 +275,4 @@ fn both_outputs(failure: &str, before: &Ran, new: &[String]) -> String {
         "{failure}\nIt also fails without your changes:\n{}\n{news}\n{JUDGE}",
         fence::wrap("", &failures::digest(before))
     )
-}
-
-/// A task's own check, on its agent's fork. It is a model's command, and is permitted like any other.
-/// `briefing` goes ahead of the first failure, for an agent that has not been given its task yet.
-pub(crate) async fn for_task(
-    agent: &mut Agent,
-    check: Option<&str>,
-    mut summary: String,
-    mut briefing: String,
-) -> Result<String, Stop> {
-    let Some(text) = check else { return Ok(summary) };
-    let context = agent.context().clone();
-    let (run, command) = (&context.run, Command::script(text, TASK_TIMEOUT));
-    if let Err(why) = run.permit_command(&context.asker, "shell", text, Reach::Shadow).await {
-        return Ok(format!("{summary}\nIts check `{text}` was not run. {why}"));
-    }
-    let sandbox = run.level().await;
-    for round in 0.. {
-        let (ran, _) = run
-            .shell()
-            .check(&context.draft, &command, &run.cancel, &run.streamer(text))
-            .await
-            .map_err(|error| Stop::Failed(error.to_string()))?;
-        let status = match ran.exit {
-            Exit::Cancelled => return Err(Stop::Cancelled),
-            Exit::Code(0) if sandbox.is_confined() => CheckStatus::Passed,
-            Exit::Code(0) => CheckStatus::Unverified,
-            _ => CheckStatus::Failed,
-        };
-        let output = failures::digest(&ran);
-        let failure =
-            format!("The check `{text}` failed ({}):\n{}", ran.exit, fence::wrap("", &output));
-        let check = Check { output, status, ..Check::running(text, sandbox, Vec::new()) };
-        run.host.emit(EventKind::Check { agent_id: Some(context.agent_id.clone()), check });
-        let complaint = (status == CheckStatus::Failed).then(|| failure.clone());
-        agent.note_checks(complaint.as_slice(), Some(complaint.is_none()));
-        if complaint.is_none() {
-            break;
-        }
-        let edits = context.draft.edits();
-        if round < MAX_TASK_REPAIRS {
-            let instruction =
-                Some(std::mem::take(&mut briefing)).filter(|briefing| !briefing.is_empty());
-            let text =
-                format!("{}{failure}\n\n{REPAIR}", instruction.as_deref().unwrap_or_default());
-            summary = agent.work(Task { text, instruction, images: Vec::new() }).await?.text;
-        }
-        if context.draft.edits() == edits {
-            return Err(Stop::Failed(failure));
-        }
-    }
-    Ok(summary)
 }

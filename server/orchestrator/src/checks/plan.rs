@@ -68,6 +68,14 @@ pub(super) fn commands(config: &Config, draft: &Draft) -> Result<Vec<Command>, S
         .flat_map(|version| version.moved_from.iter().chain([&version.path]))
         .map(|path| path.name())
         .collect();
+    for_paths(config, draft, &changed)
+}
+
+pub(super) fn for_paths(
+    config: &Config,
+    draft: &Draft,
+    changed: &[&str],
+) -> Result<Vec<Command>, String> {
     let Some(configured) = config.checks.as_ref().filter(|_| !changed.is_empty()) else {
         let detected: BTreeSet<_> = changed.iter().filter_map(|path| detect(draft, path)).collect();
         return Ok(detected

@@ -1,23 +1,34 @@
 //! Managers and workers. Each works on a fork of its parent's draft, which is merged when it ends.
 
+mod boardroom;
 mod delegate;
 mod order;
+mod peers;
 mod report;
+mod work;
+mod worker_tools;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
-use cascade_agent::{Agent, Notes, Record, Role, Run, Stop, Task, Thread, ToolContext};
+use cascade_agent::{Agent, Notes, Place, Record, Role, Run, Stop, Thread, ToolContext, blocking};
 use cascade_models::Lineup;
-use cascade_protocol::config::{Execution, Rule};
-use cascade_protocol::{AgentState, Tier};
-use futures_util::future::join_all;
-use serde::Deserialize;
+use cascade_protocol::config::Execution;
+use cascade_protocol::{AgentState, Assignment, Complexity, EventKind, Tier};
+use cascade_workspace::Merged;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
-use crate::{brief, checks, off_thread, roles};
+use crate::roles;
 pub(crate) use delegate::Delegate;
+use peers::{Bus, Stance};
 use report::Report;
 pub use report::describe_conflicts;
+pub(crate) use report::diff_of;
+pub(crate) use worker_tools::Post;
 
 /// A plan that needs more than this has gone wrong.
 const MAX_AGENTS: usize = 500;
@@ -27,80 +38,137 @@ pub(crate) struct Team {
     managers: Lineup,
     workers: Lineup,
     is_continued: bool,
-    worker_slots: Semaphore,
+    is_preview: bool,
+    complexity: Option<Complexity>,
+    /// The plan that a preview has come to.
+    pub preview: Mutex<Option<String>>,
+    worker_slots: Arc<Semaphore>,
     hires_left: Semaphore,
+    bus: Bus,
+    /// Each file, and the titles of the workers that have changed it.
+    touched: Mutex<BTreeMap<String, BTreeSet<String>>>,
 }
 
-#[derive(Deserialize)]
-struct Assignment {
-    title: String,
-    task: String,
-    files: Option<Vec<String>>,
-    after: Option<Vec<String>>,
-    check: Option<String>,
-    /// Rules for what the agent, and those below it, must not do.
-    deny: Option<Vec<Rule>>,
-    workers: Option<Vec<Assignment>>,
+/// The terms on which an agent is taken on.
+struct Hire<'a> {
+    parent: &'a Arc<ToolContext>,
+    /// Its name among the parent's threads.
+    name: &'a str,
+    is_manager: bool,
+    /// See [`Post::requested`].
+    requested: Option<Arc<AtomicUsize>>,
+    /// It starts once this allows.
+    ready: Option<BoxFuture<'a, Result<(), Stop>>>,
+    /// The parent's call. If its reply turns out not to have it, the work is dropped.
+    call: Option<&'a str>,
+    /// It is stopped with this, as well as with its parent.
+    within: Option<&'a CancellationToken>,
+}
+
+impl<'a> Hire<'a> {
+    fn worker(
+        parent: &'a Arc<ToolContext>,
+        name: &'a str,
+        requested: Option<Arc<AtomicUsize>>,
+    ) -> Self {
+        Self { parent, name, is_manager: false, requested, ready: None, call: None, within: None }
+    }
 }
 
 impl Team {
-    pub(crate) async fn new(run: Arc<Run>, is_continued: bool) -> Result<Arc<Self>, Stop> {
+    pub(crate) async fn new(
+        run: Arc<Run>,
+        is_continued: bool,
+        is_preview: bool,
+        complexity: Option<Complexity>,
+    ) -> Result<Arc<Self>, Stop> {
         let (managers, workers) =
             (run.roster.lineup(Tier::T2).await?, run.roster.lineup(Tier::T3).await?);
         let one_at_a_time = match run.config.t3_execution {
             Execution::Auto => workers.model().is_local(),
             execution => execution == Execution::Sequential,
         };
-        let worker_slots = Semaphore::new(if one_at_a_time { 1 } else { MAX_AGENTS });
         Ok(Arc::new(Self {
             run,
             managers,
             workers,
             is_continued,
-            worker_slots,
+            is_preview,
+            complexity,
+            preview: Mutex::default(),
+            worker_slots: Arc::new(Semaphore::new(if one_at_a_time { 1 } else { MAX_AGENTS })),
             hires_left: Semaphore::new(MAX_AGENTS),
+            bus: Bus::default(),
+            touched: Mutex::default(),
         }))
     }
 
-    /// Has an agent of `tier` do `assignment` once `ready` allows, and merges its work into the parent's draft.
-    async fn assign(
-        self: &Arc<Self>,
-        (parent, name): (&Arc<ToolContext>, &str),
-        tier: Tier,
-        assignment: Assignment,
-        ready: impl Future<Output = Result<(), Stop>>,
-    ) -> Report {
-        let title = assignment.title.clone();
+    pub(crate) fn is_preview(&self) -> bool {
+        self.is_preview
+    }
+
+    /// Has a new agent do `assignment`, and merges its work into the parent's draft.
+    async fn assign(self: &Arc<Self>, hire: Hire<'_>, assignment: Assignment) -> Report {
+        let Hire { parent, name, is_manager, requested, ready, call, within } = hire;
+        let (title, forbidden) =
+            (assignment.title.clone(), assignment.deny.clone().unwrap_or_default());
         if self.hires_left.forget_permits(1) == 0 {
-            return Report::unstarted(
+            return Report::of(
                 title,
-                Stop::Failed(format!("a run can have {MAX_AGENTS} agents. Do the rest yourself.")),
+                Err(Stop::Failed(format!(
+                    "a run can have {MAX_AGENTS} agents. Do the rest yourself."
+                ))),
             );
         }
-        let (role, lineup) = match tier {
-            Tier::T3 => (roles::worker(title.clone()), &self.workers),
-            _ => (roles::manager(self.clone(), title.clone()), &self.managers),
+        let (team, manager) = (self.clone(), parent.clone());
+        let post = (!is_manager).then(|| {
+            Arc::new(Post {
+                team,
+                manager,
+                title: title.clone(),
+                requested,
+                slot: Mutex::default(),
+            })
+        });
+        let section = Arc::new(AtomicUsize::new(0));
+        let role = || {
+            let own = post.as_ref().map_or_else(
+                || roles::manager(Delegate::new(self.clone(), Some(section.clone()))),
+                roles::worker,
+            );
+            Role { title: title.clone(), forbidden: forbidden.clone(), ..own }
         };
-        let role = Role { forbidden: assignment.deny.clone().unwrap_or_default(), ..role };
-        let fork = parent.draft.fork();
-        let mut agent =
-            Agent::new(self.run.clone(), role, lineup.clone(), fork.clone(), Some((parent, name)));
+        let (fork, lineup) =
+            (parent.draft.fork(), if is_manager { &self.managers } else { &self.workers });
+        let mut agent = Agent::new(
+            self.run.clone(),
+            role(),
+            lineup.clone(),
+            fork.clone(),
+            Place::Under(parent, name),
+        );
+        let (thread, cancel, mut earlier) =
+            (agent.context().thread.clone(), agent.context().desk.cancel.clone(), Notes::default());
         agent.report(AgentState::Waiting);
+        if !is_manager {
+            self.bus.join(agent.context(), &title);
+        }
 
-        let (context, mut slot, mut earlier) = (agent.context().clone(), None, Notes::default());
         let work = async {
             let turn = async {
-                ready.await?;
-                Ok::<_, Stop>(if tier == Tier::T3 {
-                    self.worker_slots.acquire().await.ok()
-                } else {
-                    None
-                })
+                if let Some(ready) = ready {
+                    ready.await?;
+                }
+                self.bus.take_stance(&thread, Stance::Working);
+                if let Some(post) = &post {
+                    post.take_slot().await;
+                }
+                Ok::<_, Stop>(())
             };
-            slot = self.run.cancel.run_until_cancelled(turn).await.ok_or(Stop::Cancelled)??;
+            cancel.run_until_cancelled(turn).await.ok_or(Stop::Cancelled)??;
             self.run.check_stopped()?;
             let recalled = if self.is_continued {
-                self.run.host.recall(&context.thread).await?
+                self.run.host.recall(&thread).await?
             } else {
                 Thread::default()
             };
@@ -108,76 +176,76 @@ impl Team {
             // An agent that had to wait starts from what the others have done meanwhile.
             parent.draft.restart(&fork);
             agent.report(AgentState::Running);
-            self.work(&mut agent, assignment, recalled).await
+            self.work(&mut agent, assignment, recalled, (&role, &section)).await
         };
-        let outcome = work.await;
-        let draft = parent.draft.clone();
-        let merged = cascade_agent::blocking(move || draft.merge(&fork)).await;
-        parent.log([]);
-        context.note(Notes {
-            conflicts: describe_conflicts(&format!("\"{title}\""), &merged),
-            ..Notes::default()
-        });
-        context.log([Record::HandedOver]);
-        agent.conclude(&outcome);
-        Report { title, outcome, merged, earlier }
+        let stands = || async { parent.call_stands(call.unwrap_or_default()).await };
+        let stop_if_unwanted = async {
+            if stands().await {
+                within.unwrap_or(&cancel).cancelled().await;
+            }
+            cancel.cancel();
+            std::future::pending().await
+        };
+        let outcome =
+            tokio::select! { biased; outcome = work => outcome, never = stop_if_unwanted => never };
+
+        let is_unfinished =
+            outcome.is_err() && (!cancel.is_cancelled() || self.run.check_stopped().is_err());
+        let mut report = Report {
+            earlier,
+            is_unfinished,
+            was_dropped: !stands().await,
+            ..Report::of(title, outcome)
+        };
+        if report.was_dropped {
+            agent.context().log([Record::HandedOver]);
+        } else {
+            let draft = parent.draft.clone();
+            report.merged = blocking(move || draft.merge(&fork)).await;
+            report.drift = self.note_merge(
+                parent,
+                agent.context(),
+                &report.title,
+                &report.merged,
+                !is_manager,
+            );
+        }
+        self.bus.leave(&thread);
+        post.iter().for_each(|post| drop(post.slot.lock().take()));
+        agent.conclude(&report.outcome);
+        report
     }
 
-    /// A manager whose workers are named calls its model only if one of them fails or conflicts.
-    async fn work(
-        self: &Arc<Self>,
-        agent: &mut Agent,
-        assignment: Assignment,
-        recalled: Thread,
-    ) -> Result<String, Stop> {
-        let Assignment { mut task, files, workers, check, .. } = assignment;
-        let (context, check) =
-            (agent.context().clone(), check.filter(|check| !check.trim().is_empty()));
-        if recalled.has_reply() {
-            agent.inherit(recalled);
-            let summary = agent.resume(None).await?.text;
-            return checks::for_task(agent, check.as_deref(), summary, String::new()).await;
-        }
-        if !recalled.messages.is_empty() {
-            let Notes { changed, conflicts, .. } = recalled.notes;
-            agent.restart(Notes { changed, conflicts, ..Notes::default() });
-        }
-        let start = |(number, worker): (usize, Assignment)| {
-            let (context, worker) = (&context, Assignment { workers: None, ..worker });
-            Box::pin(async move {
-                self.assign((context, &number.to_string()), Tier::T3, worker, async { Ok(()) })
-                    .await
+    /// Logs a merge. Returns a line for each file that several workers have now changed.
+    fn note_merge(
+        &self,
+        parent: &ToolContext,
+        child: &ToolContext,
+        title: &str,
+        merged: &Merged,
+        is_worker: bool,
+    ) -> Vec<String> {
+        parent.log([]);
+        child.note(Notes {
+            conflicts: describe_conflicts(&format!("\"{title}\""), merged),
+            ..Notes::default()
+        });
+        child.log([Record::HandedOver]);
+        let mut touched = self.touched.lock();
+        let drift = |path: String| {
+            let workers = touched.entry(path.clone()).or_default();
+            if is_worker && workers.insert(title.to_owned()) && workers.len() > 1 {
+                self.run.host.emit(EventKind::Drift {
+                    path: path.clone(),
+                    workers: workers.iter().cloned().collect(),
+                });
+            }
+            let titles = Vec::from_iter(workers.iter().take(10).map(|title| format!("{title:?}")))
+                .join(", ");
+            (workers.len() > 1).then(|| {
+                format!("Drift: {path} was changed by {titles}. See that their changes agree.")
             })
         };
-        let reports = join_all(workers.into_iter().flatten().enumerate().map(start)).await;
-        if !reports.is_empty() && reports.iter().all(Report::is_clean) {
-            let summary = reports.iter().map(Report::headline).collect::<Vec<_>>().join("\n");
-            let briefing = format!("{task}\n\nYour workers report:\n{summary}\n\n");
-            return checks::for_task(agent, check.as_deref(), summary, briefing).await;
-        }
-
-        self.run.check_stopped()?;
-        let brief = move || {
-            let mut files = files.unwrap_or_default();
-            if !reports.is_empty() {
-                files.splice(..0, reports.iter().flat_map(Report::conflicted_files));
-                let told: Vec<_> = reports
-                    .iter()
-                    .map(|report| report.describe(context.result_bytes / reports.len()))
-                    .collect();
-                task += &format!(
-                    "\n\nYour workers have been at this, and not all went well. Put it right.\n\n{}",
-                    told.join("\n\n")
-                );
-            }
-            Task {
-                text: brief::for_task(&context, &task, &files),
-                instruction: Some(task),
-                images: Vec::new(),
-            }
-        };
-        let brief = off_thread(&self.run, brief).await?;
-        let summary = agent.work(brief).await?.text;
-        checks::for_task(agent, check.as_deref(), summary, String::new()).await
+        merged.changed.iter().map(|version| version.path.to_string()).filter_map(drift).collect()
     }
 }

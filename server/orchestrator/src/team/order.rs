@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use cascade_agent::Stop;
+use cascade_protocol::Assignment;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -12,6 +13,7 @@ pub(super) struct Order {
     is_continued: bool,
 }
 
+#[derive(Clone)]
 struct Delegation {
     after: Vec<String>,
     /// `None` until it ends.
@@ -36,10 +38,18 @@ impl Order {
         Self { known: Mutex::default(), is_continued }
     }
 
-    pub(super) fn enter(&self, title: &str, after: Vec<String>) -> Turn {
+    pub(super) fn enter(&self, Assignment { title, after, .. }: &Assignment) -> Turn {
+        let after = after.clone().unwrap_or_default();
         let (sender, succeeded) = watch::channel(None);
         self.known.lock().insert(title.to_owned(), Delegation { after: after.clone(), succeeded });
         Turn { title: title.to_owned(), after, succeeded: sender }
+    }
+
+    /// Finds the faults that `plan` would have, and enters nothing.
+    pub(super) fn rehearse(&self, plan: &[Assignment]) -> Result<(), String> {
+        let copy = Self { known: Mutex::new(self.known.lock().clone()), ..*self };
+        let turns = Vec::from_iter(plan.iter().map(|section| copy.enter(section)));
+        turns.iter().try_for_each(|turn| copy.earlier_than(turn).map(drop))
     }
 
     /// Checks `turn`'s list, once all the calls of its reply have entered, and gives the wait for it.

@@ -12,15 +12,33 @@ pub(super) struct Report {
     pub merged: Merged,
     /// What it had changed, and had failed to merge, before the run was continued.
     pub earlier: Notes,
+    pub drift: Vec<String>,
+    /// It would go on if the run were continued.
+    pub is_unfinished: bool,
+    /// It was started by a reply that then broke off, and nothing of it was kept.
+    pub was_dropped: bool,
 }
 
 impl Report {
-    pub(super) fn unstarted(title: String, why: Stop) -> Self {
-        Self { title, outcome: Err(why), merged: Merged::default(), earlier: Notes::default() }
+    pub(super) fn of(title: String, outcome: Result<String, Stop>) -> Self {
+        Self {
+            title,
+            outcome,
+            merged: Merged::default(),
+            earlier: Notes::default(),
+            drift: Vec::new(),
+            is_unfinished: false,
+            was_dropped: false,
+        }
+    }
+
+    /// The user has stopped this one agent, so nobody is to put that right.
+    fn was_dismissed(&self) -> bool {
+        matches!(self.outcome, Err(Stop::Cancelled)) && !self.is_unfinished
     }
 
     pub(super) fn is_clean(&self) -> bool {
-        self.outcome.is_ok()
+        (self.outcome.is_ok() || self.was_dismissed())
             && self.merged.conflicts.is_empty()
             && self.earlier.conflicts.is_empty()
     }
@@ -33,6 +51,9 @@ impl Report {
         match &self.outcome {
             Ok(summary) => {
                 format!("\"{}\" is done: {}", self.title, lines::clip(summary, SUMMARY_BYTES))
+            }
+            Err(_) if self.was_dismissed() => {
+                format!("\"{}\" was stopped by the user. Leave its work as it is.", self.title)
             }
             Err(why) => format!("\"{}\" failed: {why}", self.title),
         }
@@ -49,7 +70,8 @@ impl Report {
                 format!("Before the run was interrupted, it changed {earlier}. Since then:")
             }),
         );
-        let diff: String = self.merged.changed.iter().map(describe_change).collect();
+        parts.extend(self.drift.iter().cloned());
+        let diff = diff_of(&self.merged.changed);
         parts.push(match diff.len() {
             0 => "It changed no file.".to_owned(),
             length if length <= limit => fence::wrap("diff", &diff),
@@ -81,6 +103,10 @@ pub fn describe_conflicts(who: &str, merged: &Merged) -> Vec<String> {
         }
     };
     merged.conflicts.iter().map(describe).collect()
+}
+
+pub(crate) fn diff_of(versions: &[FileVersion]) -> String {
+    versions.iter().map(describe_change).collect()
 }
 
 fn describe_change(FileVersion { path, base, text, .. }: &FileVersion) -> String {

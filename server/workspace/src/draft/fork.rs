@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cascade_text::Rope;
 use cascade_text::merge::{self, Conflict};
 
-use super::{Draft, Entries, Entry, FileVersion, Layer};
+use super::{Draft, Entries, Entry, FileVersion};
 use crate::WorkspacePath;
 
 #[derive(Debug, Default)]
@@ -30,10 +30,26 @@ impl Draft {
         Arc::new(fork)
     }
 
-    /// Brings a fork that nobody has used yet up to date.
+    /// Goes back to the state that `earlier` was forked from.
+    pub fn revert_to(&self, earlier: &Draft) {
+        let (then, paths) = (
+            earlier.layer.lock().start.clone(),
+            Vec::from_iter(self.layer.lock().entries.keys().cloned()),
+        );
+        for path in paths {
+            let old = then
+                .get(&path)
+                .cloned()
+                .unwrap_or_else(|| Entry { text: self.base(&path), ..Entry::default() });
+            self.layer.lock().set(&path, |entry| *entry = old);
+        }
+    }
+
+    /// Brings a fork up to date, of which nothing is left to merge.
     pub fn restart(&self, fork: &Draft) {
         let start = self.layer.lock().entries.clone();
-        *fork.layer.lock() = Layer { entries: start.clone(), start, ..Layer::default() };
+        let layer = &mut *fork.layer.lock();
+        (layer.entries, layer.start) = (start.clone(), start);
     }
 
     pub fn merge(&self, fork: &Draft) -> Merged {

@@ -1,5 +1,6 @@
 //! What an agent sees and changes: a copy-on-write layer over the run's snapshot.
 
+mod authors;
 mod fork;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -16,6 +17,8 @@ pub use fork::{FileConflict, Merged};
 pub struct Draft {
     snapshot: Arc<Snapshot>,
     layer: Mutex<Layer>,
+    author: Mutex<Option<Arc<cascade_protocol::HunkAuthor>>>,
+    strokes: Arc<authors::Strokes>,
 }
 
 #[derive(Default)]
@@ -58,7 +61,12 @@ impl Layer {
 
 impl Draft {
     pub fn new(snapshot: Snapshot) -> Self {
-        Self { snapshot: Arc::new(snapshot), layer: Mutex::default() }
+        Self {
+            snapshot: Arc::new(snapshot),
+            layer: Mutex::default(),
+            author: Mutex::default(),
+            strokes: Arc::default(),
+        }
     }
 
     pub fn root(&self) -> &Arc<Root> {
@@ -117,7 +125,12 @@ impl Draft {
 
     /// All at once, so that a run that is stopped never offers half of a change.
     pub fn write_all(&self, files: Vec<(WorkspacePath, Rope)>) -> Result<(), FileError> {
-        files.iter().try_for_each(|(path, _)| self.editable(path).map(drop))?;
+        let before =
+            files.iter().map(|(path, _)| self.editable(path)).collect::<Result<Vec<_>, _>>()?;
+        files
+            .iter()
+            .zip(before)
+            .for_each(|((path, text), before)| self.note_stroke(path, before, Some(text.clone())));
         let mut layer = self.layer.lock();
         for (path, text) in files {
             layer.set(&path, |entry| entry.text = Some(text));
@@ -127,6 +140,7 @@ impl Draft {
 
     pub fn set_executable(&self, path: &WorkspacePath, executable: bool) -> Result<(), FileError> {
         let text = self.existing(path)?;
+        self.note_stroke(path, Some(text.clone()), Some(text.clone()));
         self.layer
             .lock()
             .set(path, |entry| (entry.text, entry.executable) = (Some(text), Some(executable)));
@@ -134,7 +148,7 @@ impl Draft {
     }
 
     pub fn delete(&self, path: &WorkspacePath) -> Result<(), FileError> {
-        self.existing(path)?;
+        self.note_stroke(path, Some(self.existing(path)?), None);
         // Pins the disk under a buffer too, so that what is saved there later is not deleted with it.
         self.snapshot.saved_hash(path);
         self.layer.lock().set(path, |entry| *entry = Entry::default());
@@ -146,6 +160,7 @@ impl Draft {
         if self.editable(to)?.is_some() {
             return Err(FileError::Exists(to.to_string()));
         }
+        self.note_stroke(to, Some(text.clone()), Some(text.clone()));
         let mut layer = self.layer.lock();
         let mut moved = Entry::default();
         layer.set(from, |entry| moved = std::mem::take(entry));
@@ -162,6 +177,23 @@ impl Draft {
     /// The files that changed since the last call, for the event log. A fork's bases are what it began with.
     pub fn take_unlogged(&self) -> Vec<FileVersion> {
         let paths = std::mem::take(&mut self.layer.lock().unlogged);
+        self.since_start(paths)
+    }
+
+    /// All that this draft has changed itself.
+    pub fn changes(&self) -> Vec<FileVersion> {
+        let layer = self.layer.lock();
+        let paths = layer
+            .entries
+            .iter()
+            .filter(|(path, entry)| layer.start.get(path) != Some(entry))
+            .map(|(path, _)| path.clone())
+            .collect();
+        drop(layer);
+        self.since_start(paths)
+    }
+
+    fn since_start(&self, paths: BTreeSet<WorkspacePath>) -> Vec<FileVersion> {
         let entries: Vec<_> = paths
             .into_iter()
             .filter_map(|path| Some((self.layer.lock().entries.get(&path)?.clone(), path)))
@@ -212,7 +244,12 @@ impl Draft {
 
     /// The same snapshot with no change made.
     pub(crate) fn pristine(&self) -> Self {
-        Self { snapshot: self.snapshot.clone(), layer: Mutex::default() }
+        Self {
+            snapshot: self.snapshot.clone(),
+            layer: Mutex::default(),
+            author: Mutex::default(),
+            strokes: self.strokes.clone(),
+        }
     }
 
     /// The file as it would be seen had the draft been applied.

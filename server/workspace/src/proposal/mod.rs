@@ -62,6 +62,7 @@ struct Entry {
 struct Review {
     id: HunkId,
     run_id: RunId,
+    author: Option<cascade_protocol::HunkAuthor>,
     /// An index into `files`.
     file: usize,
     /// The user turned it down before it was ever applied.

@@ -78,6 +78,8 @@ impl Proposal {
             proposal: self,
             start: &carried.start,
             run_id,
+            draft,
+            path: None,
             accepted,
             pending,
             kept: BTreeSet::new(),
@@ -116,6 +118,9 @@ struct Revising<'a> {
     proposal: &'a mut Proposal,
     start: &'a Proposal,
     run_id: &'a RunId,
+    draft: &'a Draft,
+    /// The file that is being cut, by its name in the draft.
+    path: Option<WorkspacePath>,
     /// Carried hunks that the user applied while the run went on.
     accepted: Vec<Key>,
     /// The other carried hunks, and those of them that the draft still has.
@@ -126,6 +131,7 @@ struct Revising<'a> {
 impl Revising<'_> {
     fn cut(&mut self, version: FileVersion, snapshot: &Snapshot) {
         let FileVersion { path, moved_from, mut base, text, executable } = version;
+        self.path = Some(path.clone());
         let origin = moved_from.as_ref().unwrap_or(&path);
         let file =
             self.start.file_at(origin).or_else(|| self.proposal.file_at(origin)).unwrap_or_else(
@@ -228,7 +234,14 @@ impl Revising<'_> {
     }
 
     fn add(&mut self, file: usize, change: Change) -> Key {
+        let (old, new) = match &change {
+            Change::Lines { base, splice } => {
+                (cascade_text::lines::slice(base, &splice.lines).to_string(), splice.text.as_str())
+            }
+            Change::File(_) => (String::new(), ""),
+        };
         let review = Review {
+            author: self.path.as_ref().and_then(|path| self.draft.author_of(path, &old, new)),
             id: HunkId::random(),
             run_id: self.run_id.clone(),
             file,

@@ -50,6 +50,7 @@ impl Proposal {
             new_uri: None,
             executable: None,
             state: self.state(key),
+            author: review.author.clone(),
         };
         let present = sight.text.as_ref().filter(|_| hunk.state == HunkState::Conflict);
         if let Some(tracked) = tracker.hunk(key) {

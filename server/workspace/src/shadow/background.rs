@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::shell::{Command, Purpose, Shell};
+use super::prepare::Purpose;
+use super::shell::{Command, Shell};
 use crate::Draft;
 use crate::process::Output;
 

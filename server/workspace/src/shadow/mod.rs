@@ -10,6 +10,7 @@ mod git;
 mod grant;
 mod launch;
 mod layer;
+mod prepare;
 mod prune;
 mod repoint;
 mod shell;

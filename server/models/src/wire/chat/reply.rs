@@ -193,5 +193,6 @@ impl Decoder {
             call.arguments.push_str(&piece);
             incoming.advance(piece.len());
         }
+        incoming.offer_call(&call.id, &call.name, &call.arguments);
     }
 }

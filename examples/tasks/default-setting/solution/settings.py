@@ -1,0 +1,2 @@
+def lookup(settings, key, default=None):
+    return settings.get(key, default)

@@ -1,0 +1,3 @@
+exports.clock = function (seconds) {
+  return `${seconds / 60}:${seconds % 60}`;
+};

@@ -1,0 +1,3 @@
+exports.last = function (items) {
+  return items[items.length - 1];
+};

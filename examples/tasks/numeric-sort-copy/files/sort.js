@@ -1,0 +1,3 @@
+exports.sortNumbers = function (numbers) {
+  return numbers.sort();
+};

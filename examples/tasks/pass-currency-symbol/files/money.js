@@ -1,0 +1,3 @@
+exports.money = function (cents) {
+  return "$" + (cents / 100).toFixed(2);
+};

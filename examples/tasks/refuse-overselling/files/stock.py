@@ -1,0 +1,2 @@
+def take(stock, item, count):
+    stock[item] -= count

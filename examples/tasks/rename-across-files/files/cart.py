@@ -1,0 +1,2 @@
+def calc(items):
+    return sum(price * count for price, count in items)

@@ -1,0 +1,5 @@
+from cart import calc
+
+
+def receipt(items):
+    return f"Total: {calc(items)}"

@@ -1,0 +1,5 @@
+from cart import subtotal
+
+
+def receipt(items):
+    return f"Total: {subtotal(items)}"

@@ -1,0 +1,3 @@
+exports.dashes = function (text) {
+  return text.replace(" ", "-");
+};

@@ -1,0 +1,3 @@
+def add_label(label, labels=[]):
+    labels.append(label)
+    return labels

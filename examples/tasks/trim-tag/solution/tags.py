@@ -1,0 +1,2 @@
+def clean_tag(tag):
+    return tag.strip().lower()
