@@ -60,9 +60,18 @@ fn with_complex_only_a_large_plan_waits_and_refusing_it_starts_nothing() {
     editor.end(&started);
 
     let started = begin(&mut editor);
-    project.model.next().calls(&["A", "B", "C"].map(|title| delegate(title, &[], &[])));
+    let [a, b, c] = ["A", "B", "C"].map(|title| delegate(title, &[], &[]));
+    project.model.next().calls(&[a, b, read("b.py"), c]);
+    let question = editor.receive("cascade/approve");
+    editor.answer(&question, json!({ "decision": "deny", "reason": "Less" }));
+    propose(&project, "Task 1");
     assert!(editor.decide("deny")["plan"]["estimatedCostUsd"].as_f64() > Some(0.0));
-    assert!(editor.end(&started).finished["status"] == "cancelled" && project.model.is_idle());
+    let finished = editor.end(&started).finished;
+    assert!(
+        finished["status"] == "cancelled"
+            && finished["retryTier"].is_null()
+            && project.model.is_idle()
+    );
 }
 
 #[test]
@@ -114,4 +123,34 @@ fn a_single_agents_preview_cannot_edit_and_is_carried_out_on_its_tier() {
     let call = project.model.next();
     assert_has(&call.raw, "1. Set B to 1.");
     assert!(call.model() == "big" && call.tool_names().contains(&"shell"));
+}
+
+#[test]
+fn a_section_that_a_rule_refuses_holds_up_nothing() {
+    let project = project();
+    project.configure(
+        json!({ "planApproval": "complex", "permissions": { "deny": ["delegate(Docs)"] } }),
+    );
+    let mut editor = Editor::attended(&project);
+    begin(&mut editor);
+    project.model.next().calls(&[delegate("Code", &[], &["Docs"]), delegate("Docs", &[], &[])]);
+    let results = project.model.next().results();
+    assert_has(&results[0], "did not start");
+    assert_has(&results[1], "A rule forbids");
+}
+
+#[test]
+fn the_users_edits_to_a_plan_outlast_a_stop() {
+    let project = project();
+    project.set("/planApproval", json!("always"));
+    let mut editor = Editor::attended(&project);
+    let started = begin(&mut editor);
+    propose(&project, "Task 1");
+    let question = editor.receive("cascade/approve");
+    editor.answer(&question, json!({ "decision": "once", "sections": [delegate("Mine", &[("My task", "b.py")], &[]).1] }));
+    let _held = project.model.next();
+    editor.request("cascade/cancel", json!({ "runId": started["runId"] }));
+    editor.end(&started);
+    editor.command(&started, "/continue");
+    carry_out(&project, "My task");
 }

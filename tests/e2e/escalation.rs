@@ -131,3 +131,46 @@ fn with_reflection_an_agent_reads_its_diff_once() {
     assert_has(attempt(&project, "small", "fine\n"), "+fair");
     assert!(Output::of(child).ok && project.read("code.txt") == "fine\n");
 }
+
+#[test]
+fn going_back_to_a_better_draft_never_undoes_a_siblings_work() {
+    let project = Project::new(&[("code.txt", "old\n")]);
+    project.configure(json!({ "permissions": { "allow": ["Confined(*)", "Bash(*)"] }, "routing": { "escalate": false } }));
+    let mut editor = Editor::start(&project);
+    let started = crate::team::begin(&mut editor);
+    project.model.next().calls(&[crate::team::delegate("A", &[], &[])]);
+    let task = |title, check| {
+        call(
+            "delegate",
+            json!({ "title": title, "task": title, "files": ["code.txt"], "check": check }),
+        )
+    };
+    project
+        .model
+        .next()
+        .calls(&[task("One", "cat code.txt; false"), task("Two", "no-such-program")]);
+    let [one, two] = project.model.together();
+    one.calls(&[write("code.txt", "1 failed\n"), finish()]);
+    let repair = project.model.next();
+    two.calls(&[write("other.txt", "kept\n"), finish()]);
+    repair.calls(&[call("peer", json!({ "action": "barrier" }))]);
+    attempt(&project, "small", "5 failed\n");
+    attempt(&project, "small", "6 failed\n");
+    let manager = project.model.next();
+    assert_has(&manager.results()[1], "could not run");
+    manager.say("Done.");
+    project.model.next().say("Done.");
+    let run = editor.end(&started);
+    editor.review("apply", &run, &[]);
+    assert_eq!(editor.text("other.txt"), "kept\n");
+}
+
+#[test]
+fn a_hand_over_during_a_repair_goes_straight_to_the_planner() {
+    let project = project("old\n");
+    let mut editor = Editor::start(&project);
+    editor.begin(json!("Fix code.txt"));
+    attempt(&project, "small", "bad\n");
+    project.model.next().calls(&[call("hand_over", json!({ "reason": "Too large." }))]);
+    assert!(project.model.next().tool_names().contains(&"delegate"));
+}

@@ -168,7 +168,7 @@ fn an_installed_package_lasts_through_checks_and_follow_ups_and_goes_on_reject()
         );
         let mut editor = Editor::attended(&project);
         let run = editor.play(json!("Add extra"), std::slice::from_ref(&install));
-        let follow_up = json!({ "prompt": "Use it", "sessionId": run.session });
+        let follow_up = json!({ "prompt": "Does it load?", "sessionId": run.session });
         assert_eq!(run.verdicts(), "passed");
         assert_has(&editor.results_of(json!("Another session"), &using).0[0], "Cannot find module");
         assert_has(&editor.results_of(follow_up.clone(), &using).0[0], "extra is here");

@@ -207,16 +207,10 @@ fn a_section_starts_while_the_plan_streams_and_is_dropped_if_the_reply_breaks_of
         let mut editor = Editor::start(&project);
         let started = begin(&mut editor);
         let plan = project.model.next();
-        let sections =
-            [delegate("A", &[("Task 1", "b.py")], &[]), delegate("B", &[("Task 2", "a.py")], &[])];
-        let frames = Vec::from_iter(
-            plan.pieces("", &sections, "tool_calls").iter().map(|piece| plan.wire().frame(piece)),
-        );
-        plan.open();
-        plan.send(frames[..4].concat().as_bytes());
+        let rest = stream_first_section(&plan);
         project.model.next().calls(&[edit("b.py", "0", "1"), finish()]);
         if is_whole {
-            plan.send((frames[4..].concat() + "data: [DONE]\n\n").as_bytes());
+            plan.send(rest.as_bytes());
         }
         plan.hang_up();
         if is_whole {
@@ -257,10 +251,12 @@ fn each_hunk_names_its_author_and_a_file_with_two_is_drift() {
 #[test]
 fn one_worker_is_stopped_and_another_steered_without_the_rest() {
     let project = project();
-    let mut editor = Editor::start(&project);
+    let mut editor = Editor::attended(&project);
     let started = begin(&mut editor);
     project.model.next().calls(&[delegate("A", &[("Task 1", "a.py"), ("Task 2", "b.py")], &[])]);
-    let [_held, two] = project.model.together();
+    let [one, two] = project.model.together();
+    one.calls(&[shell("echo never allowed")]);
+    editor.receive("cascade/approve");
     let [first, second] = ["Task 1", "Task 2"].map(|title| {
         editor.wait_for(|message| message["params"]["title"] == title)["params"]["agentId"].take()
     });
@@ -301,4 +297,52 @@ fn replanning_stops_when_a_pass_brings_no_progress_and_keeps_what_worked() {
     last.say("B cannot be done.");
     let run = editor.end(&started);
     assert_eq!(editor.hunks(&run).len(), 1);
+}
+
+#[test]
+fn a_kill_while_the_plan_streams_keeps_nothing_of_its_sections() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    let started = begin(&mut editor);
+    let plan = project.model.next();
+    stream_first_section(&plan);
+    project.model.next().calls(&[edit("b.py", "0", "1")]);
+    let _held = project.model.next();
+    editor.command(&started, "/status");
+    editor.kill();
+    let mut editor = Editor::start(&project);
+    let again = editor.command(&started, "/continue").1;
+    project.model.next().say("Nothing to do.");
+    assert!(editor.end(&again).proposal.is_null());
+}
+
+/// Returns the rest of the reply.
+fn stream_first_section(plan: &Call) -> String {
+    let sections =
+        [delegate("A", &[("Task 1", "b.py")], &[]), delegate("B", &[("Task 2", "a.py")], &[])];
+    let frames = Vec::from_iter(
+        plan.pieces("", &sections, "tool_calls").iter().map(|piece| plan.wire().frame(piece)),
+    );
+    plan.open();
+    plan.send(frames[..4].concat().as_bytes());
+    frames[4..].concat() + "data: [DONE]\n\n"
+}
+
+#[test]
+fn a_steer_wakes_a_manager_that_would_have_called_no_model() {
+    let project = project();
+    let mut editor = Editor::start(&project);
+    let started = begin(&mut editor);
+    project.model.next().calls(&[delegate("A", &[("Task 1", "b.py")], &[])]);
+    let worker = project.model.next();
+    let manager =
+        editor.wait_for(|message| message["params"]["role"] == "manager")["params"]["agentId"]
+            .take();
+    editor.request(
+        "cascade/steer",
+        json!({ "runId": started["runId"], "agentId": manager, "prompt": "Add a note" }),
+    );
+    worker.say("Done.");
+    let call = project.model.next();
+    ["Do A", "Add a note"].iter().for_each(|part| assert_has(call.task(), part));
 }

@@ -131,6 +131,10 @@ impl Toolbox {
             (0..calls.len()).partition(|index| effect(index) == Some(Effect::Finishes));
         others.retain(|index| results[*index].is_none());
         finishing.iter().for_each(|index| results[*index] = None);
+        // A reply's delegations are one plan, whatever stands between them.
+        let is_delegation = |index: &usize| effect(index) == Some(Effect::Delegates);
+        let last = others.iter().copied().rfind(is_delegation);
+        others.sort_by_key(|index| last.filter(|_| is_delegation(index)).unwrap_or(*index));
         let together = |a: &usize, b: &usize| {
             effect(a) == effect(b) && matches!(effect(a), Some(Effect::Reads | Effect::Delegates))
         };
@@ -173,7 +177,7 @@ impl Toolbox {
 
     fn start<'a>(&'a self, call: &'a ToolCall) -> BoxFuture<'a, ToolOutput> {
         self.report(call, ToolState::Running, None);
-        // A cancel of this one agent does not answer a question that the call has put to the user.
+        // A call that does not notice the stop is left behind, unless it waits for other agents.
         let give_up =
             self.context.desk.cancel.cancelled().then(|()| tokio::time::sleep(CANCEL_GRACE));
         let is_patient = self

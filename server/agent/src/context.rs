@@ -96,6 +96,10 @@ impl ToolContext {
         self.note(Notes { instructions: vec![words], ..Notes::default() });
     }
 
+    pub fn approved(&self, call_uid: &str) -> Option<Vec<cascade_protocol::Assignment>> {
+        self.notes.lock().approved.get(call_uid).cloned()
+    }
+
     pub fn instructions(&self) -> Vec<String> {
         self.notes.lock().instructions.clone()
     }

@@ -51,7 +51,7 @@ impl Desk {
         has_room
     }
 
-    pub(crate) fn has_steers(&self) -> bool {
+    pub fn has_steers(&self) -> bool {
         !self.inbox.lock().steers.is_empty()
     }
 

@@ -61,12 +61,17 @@ impl Tally {
                 if agent.state == AgentState::Running
                     && self.agents.insert(agent.agent_id.clone()) =>
             {
-                self.top_tier =
-                    agent.parent_id.as_ref().map_or(Some(agent.tier), |_| self.top_tier);
+                self.top_tier = match (&agent.parent_id, agent.role) {
+                    (None, _) => Some(agent.tier),
+                    (_, AgentRole::Manager) => Some(Tier::T1),
+                    _ => self.top_tier,
+                };
                 self.receipt.agents += 1;
                 self.receipt.managers += u64::from(agent.role == AgentRole::Manager);
                 self.receipt.workers += u64::from(agent.role == AgentRole::Worker);
             }
+            // A plan that is never begun is no result to do again.
+            EventKind::Plan(_) if self.receipt.managers == 0 => self.top_tier = None,
             EventKind::Usage(usage) => self.receipt.spend.add(usage),
             _ => {}
         }

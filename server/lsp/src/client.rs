@@ -105,7 +105,15 @@ impl Person for Peer {
             true => self
                 .client
                 .send_request::<Approve>(params)
-                .map(|answer| Some(answer.unwrap_or(Decision::Deny.into())))
+                .map(|answer| {
+                    let tell = |error: &tower_lsp_server::jsonrpc::Error| {
+                        self.tell(format!(
+                            "the answer could not be read, so it counts as a no: {}",
+                            error.message
+                        ))
+                    };
+                    Some(answer.inspect_err(tell).unwrap_or(Decision::Deny.into()))
+                })
                 .boxed(),
             false => self.ask_with_message(params.question).boxed(),
         }

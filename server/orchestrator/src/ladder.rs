@@ -10,6 +10,7 @@ use cascade_text::{fence, lines};
 use cascade_workspace::Draft;
 
 use crate::checks::{Checker, Findings};
+use crate::lead_tools::HandOver;
 use crate::team::diff_of;
 use crate::{brief, off_thread};
 
@@ -34,6 +35,8 @@ pub(crate) struct Ladder<'a> {
     pub briefing: Option<String>,
     /// A change was ordered, and T3 got it because a check would judge it. No change cannot be judged.
     pub needs_change: bool,
+    /// The climb ends once this is asked for.
+    pub hand_over: Option<&'a HandOver>,
 }
 
 pub(crate) struct Climbed {
@@ -45,7 +48,7 @@ pub(crate) struct Climbed {
 impl Ladder<'_> {
     /// `outcome` is that of the agent's first attempt. `agent` is replaced by whoever takes over.
     pub(crate) async fn climb(
-        mut self,
+        &mut self,
         agent: &mut Agent,
         mut outcome: Result<Answer, Stop>,
     ) -> Result<Climbed, Stop> {
@@ -71,12 +74,19 @@ impl Ladder<'_> {
             (Findings::default(), 0, None::<(Findings, Arc<Draft>)>);
         // The agent has answered a failure that was there before with an edit, so it is part of the job.
         let mut has_taken_on = false;
+        let mut restarts = draft.restarts();
         loop {
             let (answer, stall) = match outcome {
                 Ok(answer) => (answer, None),
                 Err(Stop::Stalled(why)) => (Answer::default(), Some(why)),
                 Err(stop) => return Err(stop),
             };
+            if self.hand_over.is_some_and(|hand_over| hand_over.reason.lock().is_some()) {
+                return Ok(Climbed { answer, failure: None });
+            }
+            if std::mem::replace(&mut restarts, draft.restarts()) != restarts {
+                best = None;
+            }
             let is_changed = self.checked_at != Some(draft.edits());
             let (mut is_better, was_told) = (false, !findings.complaints.is_empty());
             has_taken_on |= is_changed && findings.is_old();
@@ -95,7 +105,10 @@ impl Ladder<'_> {
                 && !has_taken_on
                 && !(findings.concerns_draft && (is_changed || agent.tier() == Tier::T3));
             if stall.is_none() && (findings.complaints.is_empty() || is_left_alone) {
-                return Ok(Climbed { answer, failure: None });
+                return Ok(Climbed {
+                    answer: Answer { text: answer.text + &findings.caveat, ..answer },
+                    failure: None,
+                });
             }
 
             let trouble = findings.complaints.join("\n\n");

@@ -1,6 +1,7 @@
 //! The top agent's run: from the route to the answer.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cascade_agent::{Agent, Answer, Place, Role, Stop, Task, Thread};
 use cascade_protocol::{AgentState, Complexity, EventKind, Mode, Route, Tier, Verdict};
@@ -48,11 +49,22 @@ impl Crew {
             job.judgement.verdict != Verdict::Chat && self.would_check(&job, &draft).await?,
         );
         run.host.emit(EventKind::Route(route.clone()));
-        let hand_over =
-            Arc::new(HandOver { is_refused: job.mode != Mode::Auto, reason: Mutex::default() });
+        let hand_over = Arc::new(HandOver {
+            is_refused: (job.mode != Mode::Auto).into(),
+            reason: Mutex::default(),
+        });
         let prepare = async {
             let (lineup, is_continued) =
                 (run.roster.lineup(route.tier).await?, matches!(job.start, Start::Continue(_)));
+            if let Start::Stronger(from) = job.start
+                && !run.roster.may_move(from, &run.roster.first_choice(from).await?.0, &lineup)
+            {
+                return Err(Stop::Failed(format!(
+                    "that work was done on a private model, and {} would be hosted. To allow it, set `models.{}`.",
+                    route.tier.name(),
+                    route.tier
+                )));
+            }
             let team = match route.mode {
                 Mode::Team => Some(
                     Team::new(run.clone(), is_continued, job.is_preview, route.complexity).await?,
@@ -129,7 +141,7 @@ impl Crew {
         let mut needs_change = is_routed_down && job.judgement.orders_change;
         let mut outcome = match job.start {
             Start::Continue(_) => agent.resume(brief::feedback(&job.feedback)).await,
-            Start::Stronger => {
+            Start::Stronger(_) => {
                 let task = Vec::from_iter(
                     brief::feedback(&job.feedback)
                         .into_iter()
@@ -149,7 +161,8 @@ impl Crew {
             if let Some(reason) = reason.filter(|_| outcome.is_ok()) {
                 (outcome, needs_change) = (self.call_a_team(agent, lead, reason).await, false);
             }
-            let ladder = Ladder {
+            let mut ladder = Ladder {
+                hand_over: Some(&lead.hand_over),
                 checker: Checker::Project(self),
                 role: &|| lead.role(),
                 checked_at: Some(checked_at),
@@ -157,7 +170,7 @@ impl Crew {
                 needs_change: std::mem::take(&mut needs_change),
             };
             let climbed = ladder.climb(agent, outcome).await?;
-            checked_at = draft.edits();
+            checked_at = ladder.checked_at.unwrap_or_default();
             outcome = if lead.hand_over.reason.lock().is_some() {
                 Ok(climbed.answer)
             } else if agent.has_heeded_all() {
@@ -190,6 +203,7 @@ impl Crew {
             Team::new(self.run.clone(), false, false, None).await?,
         );
         if !self.run.roster.may_move(agent.tier(), agent.model(), &lineup) {
+            lead.hand_over.is_refused.store(true, Ordering::Relaxed);
             return agent
                 .work("There is no team to hand this to. Do it yourself, step by step.".to_owned())
                 .await;

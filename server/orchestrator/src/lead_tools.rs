@@ -1,6 +1,7 @@
 //! The tools that only the top agent has.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cascade_agent::{Effect, Tool, ToolContext, ToolOutput, parse_arguments};
 use cascade_models::{ToolCall, ToolSpec};
@@ -60,7 +61,7 @@ impl Tool for AskUser {
 /// Lets a single agent pass a job that is too large to T1, so that routing can afford to guess low.
 pub(crate) struct HandOver {
     /// The user has asked for one agent, or there is nobody above.
-    pub is_refused: bool,
+    pub is_refused: AtomicBool,
     pub reason: Mutex<Option<String>>,
 }
 
@@ -82,7 +83,7 @@ impl Tool for HandOver {
         struct Arguments {
             reason: String,
         }
-        let hand_over = |Arguments { reason }| match self.is_refused {
+        let hand_over = |Arguments { reason }| match self.is_refused.load(Ordering::Relaxed) {
             true => Err("This job is for one agent. Do it yourself, step by step.".into()),
             false => Ok(self.reason.lock().insert(reason).clone()),
         };

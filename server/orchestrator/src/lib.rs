@@ -46,8 +46,8 @@ pub enum Start {
     Fresh,
     /// It goes on with the thread's last task, as that was routed.
     Continue(Route),
-    /// It does the thread's last task again, from a digest.
-    Stronger,
+    /// It does the thread's last task again, from a digest. It was last on this tier.
+    Stronger(Tier),
 }
 
 pub struct Crew {

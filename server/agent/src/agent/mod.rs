@@ -76,6 +76,7 @@ impl Agent {
         // The title is a model's text, and must not pass for a line of the dialog.
         asker.names.insert(0, format!("{} {:?}", lineup.tier().name(), clip(&title, 80)));
         asker.forbidden.extend(forbidden);
+        asker.cancel = place.1.cancel.clone();
         let context = Arc::new(ToolContext::new(run, place, asker, draft, lineup.model()));
         context.run.directory.0.lock().insert(context.agent_id.clone(), context.desk.clone());
         Self {

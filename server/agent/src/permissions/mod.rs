@@ -11,6 +11,7 @@ use cascade_protocol::{ApprovalKind, ApproveResult, Decision, EventKind, Questio
 use cascade_workspace::Grant;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
 
 use crate::Run;
 use rules::Rules;
@@ -66,6 +67,8 @@ impl Questions {
 pub struct Asker {
     pub(crate) names: Vec<String>,
     pub forbidden: Vec<Rule>,
+    /// The agent's own stop, which ends its wait for an answer.
+    pub(crate) cancel: CancellationToken,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,8 +142,13 @@ impl Run {
             asker.names.join(", for ")
         );
         let yeses = [YESES, if is_confined { &[Decision::Confined] } else { &[] }].concat();
-        self.settle(inquiry, Question::new(kind, title.to_owned(), detail, &yeses), is_allowed)
-            .await
+        self.settle(
+            &asker.cancel,
+            inquiry,
+            Question::new(kind, title.to_owned(), detail, &yeses),
+            is_allowed,
+        )
+        .await
     }
 
     fn always_asks_for(&self, tool: &str) -> bool {
@@ -172,6 +180,7 @@ impl Run {
             asker.names.join(", for ")
         );
         self.settle(
+            &asker.cancel,
             self.questions.join(Rule::exactly(tool, subject)),
             Question::new(ApprovalKind::Tool, format!("Allow {tool} {subject}?"), detail, YESES),
             is_allowed,
@@ -188,6 +197,7 @@ impl Run {
         detail: String,
     ) -> Permit {
         self.settle(
+            &self.cancel,
             self.questions.join(rule.clone()),
             Question::new(kind, title, detail, YESES),
             || self.has_rule(&rule),
@@ -204,8 +214,11 @@ impl Run {
         }
         let question =
             Question::new(ApprovalKind::Checks, title.to_owned(), detail, &[Decision::Always]);
-        let permit =
-            self.settle(self.questions.join(rule.clone()), question, || self.has_rule(&rule)).await;
+        let permit = self
+            .settle(&self.cancel, self.questions.join(rule.clone()), question, || {
+                self.has_rule(&rule)
+            })
+            .await;
         self.allowances
             .declined
             .lock()
@@ -262,6 +275,7 @@ impl Run {
 
     async fn settle(
         &self,
+        cancel: &CancellationToken,
         Inquiry { rule, shared }: Inquiry,
         question: Question,
         is_allowed: impl Fn() -> bool,
@@ -276,7 +290,7 @@ impl Run {
             self.questions.open.lock().remove(&rule);
             permit
         };
-        self.cancel
+        cancel
             .run_until_cancelled(shared.get_or_init(decide))
             .await
             .cloned()

@@ -82,6 +82,11 @@ impl Thread {
     }
 
     /// Whether a run that is continued would make some of the last calls again.
+    /// It has been asked something, and its reply has not come in full.
+    pub fn awaits_reply(&self) -> bool {
+        !self.messages.is_empty() && !self.has_open_calls()
+    }
+
     pub(crate) fn has_open_calls(&self) -> bool {
         self.messages[self.newest_step()..]
             .iter()

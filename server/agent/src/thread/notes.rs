@@ -28,6 +28,9 @@ pub struct Notes {
     /// What of the agent's work could not be merged.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<String>,
+    /// By call, the sections that the user has approved in its place.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub approved: BTreeMap<String, Vec<cascade_protocol::Assignment>>,
 }
 
 impl Notes {
@@ -43,5 +46,6 @@ impl Notes {
         self.failed_commands
             .drain(..self.failed_commands.len().saturating_sub(MAX_FAILED_COMMANDS));
         self.conflicts.extend(later.conflicts);
+        self.approved.extend(later.approved);
     }
 }

@@ -110,13 +110,7 @@ impl Engine {
             plan: last.asked.plan.filter(|_| last.turns.len() == 1),
             ..last.asked
         };
-        self.launch(
-            params,
-            Errand::Stronger { thinks_harder: tier == Tier::T1 },
-            buffers,
-            Some(idle),
-        )
-        .await
+        self.launch(params, Errand::Stronger(tier), buffers, Some(idle)).await
     }
 
     /// Previews a new plan for the last prompt.

@@ -106,10 +106,11 @@ impl Engine {
                 };
                 start = resumption.route.map_or(Start::Fresh, Start::Continue);
             }
-            Errand::Stronger { thinks_harder } => {
+            Errand::Stronger(from) => {
+                let thinks_harder = from == from.stronger();
                 config.thinking_level =
                     config.thinking_level.max(thinks_harder.then_some(ThinkingLevel::Xhigh));
-                start = Start::Stronger;
+                start = Start::Stronger(from);
             }
             Errand::Prompt | Errand::Redo(..) => {}
         }

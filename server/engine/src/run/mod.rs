@@ -42,9 +42,8 @@ struct Order {
 enum Errand {
     Prompt,
     Continue(Resumption),
-    Stronger {
-        thinks_harder: bool,
-    },
+    /// With the tier that last had the prompt.
+    Stronger(cascade_protocol::Tier),
     /// The prompt is to make this conflict again.
     Redo(Arc<Review>, Key),
     /// No agent: only the checks, on these hunks.
@@ -204,7 +203,7 @@ impl Engine {
         let started = RunStarted { run_id: host.run_id.clone(), session_id: session.id.clone() };
 
         let (kind, prompt) = match errand {
-            Errand::Prompt | Errand::Redo(..) | Errand::Stronger { .. } => {
+            Errand::Prompt | Errand::Redo(..) | Errand::Stronger(_) => {
                 (RunKind::Prompt, params.prompt.clone())
             }
             Errand::Continue(_) => (RunKind::Continue, "/continue".to_owned()),

@@ -1,6 +1,6 @@
 //! Bringing a killed run to the end that a cancel would have given it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cascade_agent::{Notes, Record, Stop, ThreadId, blocking};
@@ -58,10 +58,20 @@ impl Engine {
         run: RunId,
         only_checked: bool,
     ) -> Result<()> {
-        let id = run.clone();
+        let (id, session_id) = (run.clone(), session.id.clone());
         let read = move |tables: &cascade_store::Tables<'_>| {
             let entries = tables.run_log(&id)?;
-            Ok((drafts::of_run(tables, &entries)?, entries))
+            let mut drafts = drafts::of_run(tables, &entries)?;
+            // Work that began while its reply still streamed is dropped, since that reply is asked for again.
+            let above =
+                |thread: &ThreadId| std::iter::successors(thread.parent(), ThreadId::parent);
+            let open = drafts.iter().filter(|(_, draft)| !draft.is_handed_over);
+            for leader in BTreeSet::from_iter(open.flat_map(|(thread, _)| above(thread))) {
+                if log::thread(tables, &session_id, &leader, None)?.awaits_reply() {
+                    drafts.retain(|thread, _| above(thread).all(|other| other != leader));
+                }
+            }
+            Ok((drafts, entries))
         };
         let (drafts, entries) = self.store.read(read).await?;
         let author = Author { run: Some(run.clone()), ..Author::of_session(&session.id) };

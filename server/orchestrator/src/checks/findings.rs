@@ -15,8 +15,10 @@ pub struct Findings {
     pub(crate) passed: Option<bool>,
     /// A failure names a file that the draft changes.
     pub(crate) concerns_draft: bool,
-    /// Less is better: the checks that fail, the tests that got to run, and those that fail.
-    pub(crate) badness: (usize, Reverse<u64>, u64),
+    /// Less is better: the checks that fail, whether no test got to run, the tests that pass, and those that fail.
+    pub(crate) badness: (usize, bool, Reverse<u64>, u64),
+    /// For whoever set a check that could not run.
+    pub(crate) caveat: String,
     pub(crate) headline: String,
     /// The headline, and the lines that say most about why.
     pub(crate) root_cause: String,
@@ -58,7 +60,8 @@ impl Findings {
             passed: (has(CheckStatus::Failed) || has(CheckStatus::Passed))
                 .then(|| !has(CheckStatus::Failed)),
             concerns_draft: failing.iter().any(names),
-            badness: (failing.len(), Reverse(run), failed),
+            badness: (failing.len(), run == 0, Reverse(run.saturating_sub(failed)), failed),
+            caveat: String::new(),
             root_cause: format!(
                 "{headline}\n{}",
                 worst.map(|check| failures::root_cause(&check.output)).unwrap_or_default()

@@ -25,7 +25,7 @@ pub(crate) fn route(job: &Job, is_checked: bool) -> Route {
                 (Mode::Ask, _) | (Mode::Solo, Verdict::Question) => Verdict::Question,
                 _ => Verdict::Change,
             };
-            let why = if matches!(job.start, Start::Stronger) {
+            let why = if matches!(job.start, Start::Stronger(_)) {
                 "a retry is one agent's"
             } else {
                 "the mode was asked for"
@@ -35,7 +35,7 @@ pub(crate) fn route(job: &Job, is_checked: bool) -> Route {
     };
     let (tier, why_tier) = match (verdict, job.tier, pinned) {
         (Verdict::Team, ..) => (Tier::T1, "T1 plans a team's work"),
-        (_, Some(tier), _) if matches!(job.start, Start::Stronger) => {
+        (_, Some(tier), _) if matches!(job.start, Start::Stronger(_)) => {
             (tier, "a stronger retry was asked for")
         }
         (_, Some(tier), _) => (tier, "the tier was asked for"),

@@ -1,6 +1,7 @@
 //! The user's look at T1's plan, before any worker starts.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use cascade_agent::{Agent, Place, Stop, ToolContext};
 use cascade_models::Lineup;
@@ -44,8 +45,9 @@ impl Team {
         planner: &Arc<ToolContext>,
         sections: Vec<Assignment>,
     ) -> Ruling {
-        let is_complex =
-            self.complexity >= Some(Complexity::Complex) || sections.len() >= COMPLEX_SECTIONS;
+        let is_complex = self.complexity >= Some(Complexity::Complex)
+            || sections.len() >= COMPLEX_SECTIONS
+            || self.is_sent_back.swap(false, Ordering::Relaxed);
         if !(self.is_preview
             || self.run.config.plan_approval == PlanApproval::Always
             || (self.may_convene() && is_complex))
@@ -76,6 +78,7 @@ impl Team {
                 (Decision::Deny, None) => Err(Stop::Cancelled),
                 (Decision::Deny, Some(guidance)) => {
                     planner.note_instruction(guidance.clone());
+                    self.is_sent_back.store(true, Ordering::Relaxed);
                     Ok(Ruling::Replan(format!(
                         "Nothing was started. The user has read the plan, and says: {guidance}\nPlan again."
                     )))

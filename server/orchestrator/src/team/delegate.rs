@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use cascade_agent::{Effect, Tool, ToolContext, ToolError, ToolOutput, parse_arguments};
+use cascade_agent::{Effect, Notes, Tool, ToolContext, ToolError, ToolOutput, parse_arguments};
 use cascade_models::{ToolCall, ToolSpec};
 use cascade_protocol::Assignment;
 use cascade_protocol::config::EditForm;
@@ -12,9 +12,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all, ready};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
 
-use super::boardroom::Ruling;
+use super::motion::{Motion, Share};
 use super::order::{Order, Turn};
 use super::{Hire, Team};
 use crate::{brief, off_thread};
@@ -41,16 +40,6 @@ struct Pass {
     succeeded: usize,
     failed: usize,
 }
-
-#[derive(Default)]
-struct Motion {
-    sections: Mutex<Vec<Assignment>>,
-    /// An error has what T1 is told, if it is to plan again.
-    outcome: OnceCell<Result<Shares, Option<String>>>,
-}
-
-/// For each call, the sections that it is to carry out.
-type Shares = Mutex<Vec<Vec<(Assignment, Turn)>>>;
 
 pub(super) fn worker_properties() -> Value {
     json!({ "title": "string", "task": "string", "files": { "type": "array", "items": { "type": "string" } } })
@@ -104,36 +93,41 @@ impl Tool for Delegate {
             Err(error) => return ready(Err(error)).boxed(),
         };
         assignment.workers.take_if(|_| !leader.is_planner());
-        if !leader.goes_to_boardroom() {
-            let turn = leader.order.enter(&assignment);
-            return async move { leader.carry_out(context, (&uid, &uid), assignment, turn).await }
-                .boxed();
-        }
-        let motion = leader.tabled.lock().get_or_insert_default().clone();
-        let place = {
-            let sections = &mut *motion.sections.lock();
-            sections.push(assignment.clone());
-            sections.len() - 1
+        let enter = |section: Assignment| (leader.order.enter(&section), section);
+        let share = match context.approved(&uid) {
+            // The run is continued, and the user's edits still hold.
+            Some(sections) => ready(Ok(sections.into_iter().map(enter).collect())).boxed(),
+            None if leader.goes_to_boardroom() => {
+                let (leader, context) = (leader.clone(), context.clone());
+                let seat = Motion::table(&leader.tabled, context.steps(), assignment.clone());
+                async move { seat.share(&leader.team, &leader.order, &context).await }.boxed()
+            }
+            None => {
+                let turn = leader.order.enter(&assignment);
+                return async move { leader.carry_out(context, (&uid, &uid), assignment, turn).await }.boxed();
+            }
         };
         async move {
-            let mine =
-                match motion.outcome.get_or_init(|| leader.put_to_user(&context, &motion)).await {
-                    Ok(shares) => std::mem::take(&mut shares.lock()[place]),
-                    Err(Some(guidance)) => return Err(guidance.into()),
-                    Err(None) => {
-                        context.leave_unfinished(uid);
-                        return Err("Nothing starts until the plan is approved.".into());
-                    }
-                };
-            let note = match &mine[..] {
-                [] => return Ok("The user took this section out of the plan.".to_owned()),
-                [(own, _)] if *own == assignment => String::new(),
-                _ => format!(
-                    "The user changed the plan here, to: {}\n",
-                    json!(Vec::from_iter(mine.iter().map(|(section, _)| section)))
-                ),
+            let mine: Share = match share.await {
+                Ok(share) => share,
+                Err(Some(guidance)) => return Err(guidance.into()),
+                Err(None) => {
+                    context.leave_unfinished(uid);
+                    return Err("Nothing starts until the plan is approved.".into());
+                }
             };
-            let run = |(number, (section, turn))| {
+            let sections = Vec::from_iter(mine.iter().map(|(_, section)| section.clone()));
+            context.note(Notes {
+                approved: [(uid.clone(), sections.clone())].into(),
+                ..Notes::default()
+            });
+            context.log([]);
+            let note = match &sections[..] {
+                [] => return Ok("The user took this section out of the plan.".to_owned()),
+                [own] if *own == assignment => String::new(),
+                _ => format!("The user changed the plan here, to: {}\n", json!(sections)),
+            };
+            let run = |(number, (turn, section))| {
                 let (leader, context, uid) = (&leader, context.clone(), &uid);
                 async move {
                     leader
@@ -186,34 +180,6 @@ impl Leader {
             passes.push(Pass { step, ..Pass::default() });
         }
         !is_stuck
-    }
-
-    /// A section that the user has kept goes to the call of its title, and one that they have added to the first.
-    async fn put_to_user(
-        &self,
-        context: &Arc<ToolContext>,
-        motion: &Motion,
-    ) -> Result<Shares, Option<String>> {
-        self.tabled.lock().take();
-        let proposed = motion.sections.lock().clone();
-        self.order
-            .rehearse(&proposed)
-            .map_err(|fault| format!("{fault} Nothing was started, so plan again."))?;
-        let approved = match self.team.convene(context, proposed.clone()).await {
-            Ruling::Go(sections) => sections,
-            Ruling::Replan(guidance) => return Err(Some(guidance)),
-            Ruling::Stop => return Err(None),
-        };
-        let mut shares = Vec::from_iter(proposed.iter().map(|_| Vec::new()));
-        for section in approved {
-            let is_its_call = |place: &usize| {
-                proposed[*place].title == section.title && shares[*place].is_empty()
-            };
-            let (place, turn) =
-                ((0..proposed.len()).find(is_its_call).unwrap_or(0), self.order.enter(&section));
-            shares[place].push((section, turn));
-        }
-        Ok(Mutex::new(shares))
     }
 
     /// `name` is that of the new agent's thread.

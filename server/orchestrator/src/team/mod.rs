@@ -2,6 +2,7 @@
 
 mod boardroom;
 mod delegate;
+mod motion;
 mod order;
 mod peers;
 mod report;
@@ -10,7 +11,7 @@ mod worker_tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use cascade_agent::{Agent, Notes, Place, Record, Role, Run, Stop, Thread, ToolContext, blocking};
 use cascade_models::Lineup;
@@ -40,6 +41,8 @@ pub(crate) struct Team {
     is_continued: bool,
     is_preview: bool,
     complexity: Option<Complexity>,
+    /// The user has sent a plan back, so they see the next one whatever its size.
+    is_sent_back: AtomicBool,
     /// The plan that a preview has come to.
     pub preview: Mutex<Option<String>>,
     worker_slots: Arc<Semaphore>,
@@ -95,6 +98,7 @@ impl Team {
             is_continued,
             is_preview,
             complexity,
+            is_sent_back: AtomicBool::new(false),
             preview: Mutex::default(),
             worker_slots: Arc::new(Semaphore::new(if one_at_a_time { 1 } else { MAX_AGENTS })),
             hires_left: Semaphore::new(MAX_AGENTS),
@@ -127,6 +131,8 @@ impl Team {
                 manager,
                 title: title.clone(),
                 requested,
+                call: call.unwrap_or_default().to_owned(),
+                shared: Mutex::default(),
                 slot: Mutex::default(),
             })
         });
@@ -209,6 +215,10 @@ impl Team {
                 &report.merged,
                 !is_manager,
             );
+            report
+                .merged
+                .changed
+                .splice(..0, post.iter().flat_map(|post| std::mem::take(&mut *post.shared.lock())));
         }
         self.bus.leave(&thread);
         post.iter().for_each(|post| drop(post.slot.lock().take()));

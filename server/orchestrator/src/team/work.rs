@@ -43,9 +43,20 @@ impl Team {
         {
             (checker, caveat) = (Checker::None, format!("\nIts check `{text}` was not run. {why}"));
         }
-        let climbed = Ladder { checker, role, checked_at: None, briefing, needs_change: false }
-            .climb(agent, outcome)
-            .await?;
+        let mut ladder = Ladder {
+            checker,
+            role,
+            checked_at: None,
+            briefing,
+            needs_change: false,
+            hand_over: None,
+        };
+        let mut climbed = ladder.climb(agent, outcome).await?;
+        // The user may have steered it while its workers or its check ran.
+        while context.desk.has_steers() {
+            let outcome = agent.heed(ladder.briefing.take()).await;
+            climbed = ladder.climb(agent, outcome).await?;
+        }
         climbed
             .failure
             .map_or(Ok(climbed.answer.text + &caveat), |failure| Err(Stop::Failed(failure)))

@@ -8,7 +8,7 @@ use cascade_models::{ToolCall, ToolSpec};
 use cascade_protocol::config::EditForm;
 use cascade_protocol::{Assignment, PeerAction, count};
 use cascade_tools::object;
-use cascade_workspace::Access;
+use cascade_workspace::{Access, FileVersion};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
@@ -30,6 +30,10 @@ pub(crate) struct Post {
     pub(super) title: String,
     /// How many its section has asked for. `None` for one that was itself asked for.
     pub(super) requested: Option<Arc<AtomicUsize>>,
+    /// The manager's call that started it.
+    pub(super) call: String,
+    /// What it has already handed to its manager.
+    pub(super) shared: Mutex<Vec<FileVersion>>,
     pub(super) slot: Mutex<Option<OwnedSemaphorePermit>>,
 }
 
@@ -49,6 +53,9 @@ impl Post {
         context: &Arc<ToolContext>,
         wait: impl Future<Output = T>,
     ) -> Result<(T, String), ToolError> {
+        if !self.manager.call_stands(&self.call).await {
+            return Err("You were stopped.".into());
+        }
         let (draft, fork) = (self.manager.draft.clone(), context.draft.clone());
         let merged = blocking(move || {
             let merged = draft.merge(&fork);
@@ -57,6 +64,7 @@ impl Post {
         });
         let merged = merged.await;
         self.team.note_merge(&self.manager, context, &self.title, &merged, true);
+        self.shared.lock().extend(merged.changed.iter().cloned());
         self.slot.lock().take();
         let outcome = wait.await;
         context

@@ -50,6 +50,12 @@ impl Draft {
         let start = self.layer.lock().entries.clone();
         let layer = &mut *fork.layer.lock();
         (layer.entries, layer.start) = (start.clone(), start);
+        layer.restarts += 1;
+    }
+
+    /// How often it has taken in others' work, which going back to an older state would undo.
+    pub fn restarts(&self) -> u64 {
+        self.layer.lock().restarts
     }
 
     pub fn merge(&self, fork: &Draft) -> Merged {

@@ -26,6 +26,7 @@ struct Layer {
     entries: Entries,
     /// What a fork began with.
     start: Entries,
+    restarts: u64,
     unlogged: BTreeSet<WorkspacePath>,
     edits: u64,
 }
