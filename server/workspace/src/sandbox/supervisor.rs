@@ -119,9 +119,14 @@ mod platform {
                 .collect();
             let children =
                 listed.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?));
-            let killed: Vec<_> = children
-                .filter(|child| rustix::process::kill_process(*child, Signal::KILL).is_ok())
-                .collect();
+            // One that `wait` has reaped since it was listed may have left orphans, so it counts too.
+            let is_ended = |child: &Pid| {
+                matches!(
+                    rustix::process::kill_process(*child, Signal::KILL),
+                    Ok(()) | Err(rustix::io::Errno::SRCH)
+                )
+            };
+            let killed: Vec<_> = children.filter(is_ended).collect();
             if killed.is_empty() {
                 return;
             }
