@@ -25,6 +25,11 @@ pub use run::*;
 pub use session::*;
 pub use team::*;
 
+/// The word that the protocol has for a variant with no fields.
+pub fn wire_name(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
 /// Method names.
 pub mod method {
     pub const RUN: &str = "cascade/run";

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use cascade_protocol::{AgentId, AuditEntry, AuditFilter, AuditKind, Event, EventKind, ToolState};
+use cascade_protocol::{
+    AgentId, AuditEntry, AuditFilter, AuditKind, Event, EventKind, ToolState, wire_name,
+};
 use cascade_store::{LogFilter, Logged};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime, civil};
@@ -80,7 +82,6 @@ struct Trail {
 
 impl Trail {
     fn add(&mut self, Logged { at, entry, .. }: &Logged) {
-        let word = |value: Value| value.as_str().unwrap_or_default().to_owned();
         let audited = |kind, summary: String, detail: Value| AuditEntry {
             at: *at,
             session_id: entry.session_id.clone(),
@@ -96,7 +97,7 @@ impl Trail {
         let detail: Value = serde_json::from_str(&entry.data).unwrap_or_default();
         if entry.kind == log::DECISION {
             let summary =
-                format!("{} {}", word(detail["action"].clone()), word(detail["path"].clone()));
+                ["action", "path"].map(|key| detail[key].as_str().unwrap_or_default()).join(" ");
             return self.entries.push(audited(AuditKind::File, summary, detail));
         }
         if entry.kind == log::FILES {
@@ -121,7 +122,7 @@ impl Trail {
                 let state = if tool.state == ToolState::Running {
                     "did not end".to_owned()
                 } else {
-                    word(json!(tool.state))
+                    wire_name(tool.state)
                 };
                 let call = format!("{} {}", tool.name, tool.subject);
                 let audited =
@@ -141,10 +142,10 @@ impl Trail {
             EventKind::Check { check, .. }
                 if check.status != cascade_protocol::CheckStatus::Running =>
             {
-                (AuditKind::Tool, format!("check {}: {}", check.command, word(json!(check.status))))
+                (AuditKind::Tool, format!("check {}: {}", check.command, wire_name(check.status)))
             }
             EventKind::Approval { title, decision, .. } => {
-                (AuditKind::Approval, format!("{title} {}", word(json!(decision))))
+                (AuditKind::Approval, format!("{title} {}", wire_name(decision)))
             }
             EventKind::Escalation { from, to, cause, .. } => {
                 (AuditKind::Route, format!("{} escalated to {}: {cause}", from.name(), to.name()))
@@ -155,7 +156,7 @@ impl Trail {
             ),
             EventKind::Route(cascade_protocol::Route { mode, tier, reasons, .. }) => (
                 AuditKind::Route,
-                format!("{} on {}: {}", word(json!(mode)), tier.name(), reasons.join("; ")),
+                format!("{} on {}: {}", wire_name(mode), tier.name(), reasons.join("; ")),
             ),
             EventKind::Model { tier, provider, model, reason } => {
                 (AuditKind::Route, format!("{} is {provider}:{model}: {reason}", tier.name()))

@@ -171,7 +171,7 @@ impl Ladder<'_> {
         cause: Option<String>,
     ) -> Result<Answer, Stop> {
         let (from_agent, from) = (agent.context().agent_id.clone(), agent.tier());
-        let handover = Handover::to(agent, (self.role)(), lineup, cause.is_some());
+        let takeover = Takeover::to(agent, (self.role)(), lineup, cause.is_some());
         if let Some(cause) = cause {
             let (agent_id, to) = (agent.context().agent_id.clone(), agent.tier());
             agent.context().run.host.emit(EventKind::Escalation {
@@ -183,18 +183,18 @@ impl Ladder<'_> {
             });
         }
         let instruction = self.briefing.take();
-        let text = handover.brief(agent, trouble.trim_end().to_owned()).await?;
+        let text = takeover.brief(agent, trouble.trim_end().to_owned()).await?;
         agent.work(Task { text, instruction, images: Vec::new() }).await
     }
 }
 
 /// What an agent that takes over is told of the work so far.
-pub(crate) struct Handover {
+pub(crate) struct Takeover {
     digest: String,
     files: Vec<String>,
 }
 
-impl Handover {
+impl Takeover {
     /// Puts a new agent in `agent`'s place.
     pub(crate) fn to(agent: &mut Agent, role: Role, lineup: Lineup, has_failed: bool) -> Self {
         let files = agent.files_read();

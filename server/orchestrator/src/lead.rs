@@ -9,7 +9,7 @@ use cascade_workspace::Draft;
 use parking_lot::Mutex;
 
 use crate::checks::Checker;
-use crate::ladder::{BEST_DRAFT, Handover, Ladder};
+use crate::ladder::{BEST_DRAFT, Ladder, Takeover};
 use crate::lead_tools::HandOver;
 use crate::team::{Delegate, Team};
 use crate::{Crew, Job, Start, brief, images, off_thread, rewrite, roles, route};
@@ -44,10 +44,7 @@ impl Crew {
         draft: Arc<Draft>,
     ) -> Result<String, Stop> {
         let run = &self.run;
-        let route = route::route(
-            &job,
-            job.judgement.verdict != Verdict::Chat && self.would_check(&job, &draft).await?,
-        );
+        let route = route::route(&job, self.would_check(&job, &draft)).await?;
         run.host.emit(EventKind::Route(route.clone()));
         let hand_over = Arc::new(HandOver {
             is_refused: (job.mode != Mode::Auto).into(),
@@ -147,7 +144,7 @@ impl Crew {
                         .into_iter()
                         .chain([format!("{STRONGER}\n{}", job.prompt)]),
                 );
-                let text = Handover::within(agent).brief(agent, task.join("\n\n")).await?;
+                let text = Takeover::within(agent).brief(agent, task.join("\n\n")).await?;
                 agent.work(Task { text, instruction: None, images: job.images }).await
             }
             Start::Fresh if mode == Mode::Rewrite && !is_preview => rewrite::run(agent, job).await,
@@ -180,8 +177,8 @@ impl Crew {
             } else if agent.has_tools() {
                 agent.heed(None).await
             } else {
-                let handover = Handover::to(agent, lead.role(), agent.lineup().clone(), false);
-                let digest = handover.brief(agent, String::new()).await?;
+                let takeover = Takeover::to(agent, lead.role(), agent.lineup().clone(), false);
+                let digest = takeover.brief(agent, String::new()).await?;
                 agent.heed(Some(digest)).await
             };
         }
@@ -219,10 +216,10 @@ impl Crew {
             },
         );
         self.run.host.emit(EventKind::Route(lead.route.clone()));
-        let handover = Handover::to(agent, lead.role(), lineup, false);
+        let takeover = Takeover::to(agent, lead.role(), lineup, false);
         let (context, outlines) = (agent.context().clone(), self.outlines.clone());
         let map = off_thread(&self.run, move || outlines.map(&context)).await?;
-        let text = handover
+        let text = takeover
             .brief(agent, format!("An agent that began this alone has handed it to you: {reason}"))
             .await?;
         agent.work(format!("{map}\n\n{text}")).await

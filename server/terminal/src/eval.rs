@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cascade_engine::{EvalTask, Policy, Result, Trial, scoreboard};
-use cascade_protocol::{Event, EventKind, RunStatus, SessionRef};
+use cascade_protocol::{Event, EventKind, RunStatus, SessionRef, wire_name};
 use serde_json::json;
 
 use crate::Terminal;
@@ -56,11 +56,11 @@ impl Terminal {
                 strong_calls,
                 finished,
             };
-            let (mark, name) = (if trial.passed { "✓" } else { "✗" }, json!(policy));
+            let mark = if trial.passed { "✓" } else { "✗" };
             say(&format!(
                 "{mark} {} · {} · {}",
                 trial.task,
-                name.as_str().unwrap_or_default(),
+                wire_name(policy),
                 trial.finished.receipt.summary
             ));
             if as_json {

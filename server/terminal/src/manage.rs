@@ -1,7 +1,7 @@
 //! The commands that call no model.
 
 use cascade_engine::{Identity, Result, Trustable, local_time};
-use cascade_protocol::{AuditFilter, CommandParams, CommandResult, SessionId};
+use cascade_protocol::{AuditFilter, CommandParams, CommandResult, SessionId, wire_name};
 use serde_json::json;
 
 use crate::Terminal;
@@ -38,13 +38,10 @@ impl Terminal {
             if as_json {
                 print_line(&json!(entry).to_string());
             } else {
-                let (kind, summary) = (json!(entry.kind), plain(&entry.summary).replace('\n', " "));
+                let (kind, summary) =
+                    (wire_name(entry.kind), plain(&entry.summary).replace('\n', " "));
                 let time = local_time(entry.at);
-                print_exactly(&format!(
-                    "{time}  {}  {:<8}  {summary}\n",
-                    entry.session_id,
-                    kind.as_str().unwrap_or_default()
-                ));
+                print_exactly(&format!("{time}  {}  {kind:<8}  {summary}\n", entry.session_id));
             }
         }
         if entries.is_empty() {

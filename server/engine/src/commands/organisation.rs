@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use cascade_protocol::{AgentState, CheckStatus, CommandResult, EventKind, RunParams, SessionRef};
-use serde_json::{Value, json};
+use cascade_protocol::{
+    AgentState, CheckStatus, CommandResult, EventKind, RunParams, SessionRef, wire_name,
+};
+use serde_json::json;
 
 use super::{Call, reply};
 use crate::markdown::{code, status_word};
@@ -24,8 +26,7 @@ impl Call {
 }
 
 pub(super) async fn why(call: &mut Call) -> Result<CommandResult> {
-    let (word, mut titles) =
-        (|value: Value| value.as_str().unwrap_or_default().to_owned(), HashMap::new());
+    let mut titles = HashMap::new();
     let (mut lines, mut decisions) = (Vec::new(), Vec::new());
     for event in call.last_events().await? {
         let line = match &event {
@@ -36,14 +37,14 @@ pub(super) async fn why(call: &mut Call) -> Result<CommandResult> {
             EventKind::Route(route) => {
                 let size = route
                     .complexity
-                    .map(|complexity| format!(" ({})", word(json!(complexity))))
+                    .map(|complexity| format!(" ({})", wire_name(complexity)))
                     .unwrap_or_default();
                 let reasons =
                     Vec::from_iter(route.reasons.iter().map(|reason| code(reason))).join(", and ");
                 format!(
                     "Taken as **{}**{size}, for {} on {}: {reasons}.",
-                    word(json!(route.verdict)),
-                    word(json!(route.mode)),
+                    wire_name(route.verdict),
+                    wire_name(route.mode),
                     route.tier.name()
                 )
             }
@@ -60,7 +61,7 @@ pub(super) async fn why(call: &mut Call) -> Result<CommandResult> {
                 code(cause)
             ),
             EventKind::Check { check, .. } if check.status != CheckStatus::Running => {
-                format!("Check {}: {}.", code(&check.command), word(json!(check.status)))
+                format!("Check {}: {}.", code(&check.command), wire_name(check.status))
             }
             EventKind::Escalation { from_agent, from, to, cause, .. } => {
                 format!(

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use cascade_protocol::config::Autonomy;
 use cascade_protocol::{
-    AgentId, AgentState, AgentStatus, CommandResult, EventKind, HunkState, SessionRef, Spend, count,
+    AgentId, AgentState, AgentStatus, CommandResult, EventKind, HunkState, SessionRef, Spend,
+    count, wire_name,
 };
 use serde_json::{Value, json};
 
@@ -97,16 +98,13 @@ async fn agent_tree(call: &Call) -> Result<(String, Value)> {
     });
     let mut to_show = Vec::from_iter(below(None).into_iter().map(|agent| (0, agent)));
     while let Some((depth, agent)) = to_show.pop() {
-        let (state, cost) = (
-            json!(agent.state),
-            spends.get(&agent.agent_id).map_or_else(|| "no call".to_owned(), Spend::cost),
-        );
+        let cost = spends.get(&agent.agent_id).map_or_else(|| "no call".to_owned(), Spend::cost);
         let (title, model) = (code(&agent.title), code(&agent.model));
         lines.push(format!(
             "{}- {} {title} · {model} · {} · {cost}",
             "  ".repeat(depth),
             agent.tier.name(),
-            state.as_str().unwrap_or_default()
+            wire_name(agent.state)
         ));
         to_show.extend(below(Some(&agent.agent_id)).into_iter().map(|child| (depth + 1, child)));
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cascade_protocol::{
-    Cap, CapHit, ContinueParams, Mode, Route, RunParams, RunStarted, RunStatus, Verdict,
+    Cap, CapHit, ContinueParams, Mode, Route, RunParams, RunStarted, RunStatus, Verdict, wire_name,
 };
 use serde_json::json;
 
@@ -37,7 +37,7 @@ impl Engine {
             .raised
             .take_if(|hit| matches!(hit.key, Cap::SessionBudgetUsd | Cap::DailyBudgetUsd))
         {
-            let key = json!(hit.key).as_str().unwrap_or_default().to_owned();
+            let key = wire_name(hit.key);
             self.choose_for_now(Some(&session_id), json!({ "budget": { key: hit.raised } }));
         }
         self.launch(params, Errand::Continue(resumption), buffers, Some(idle)).await

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cascade_protocol::{EventKind, SessionId, ToolState};
+use cascade_protocol::{EventKind, SessionId, ToolState, wire_name};
 use cascade_store::Logged;
 use serde_json::{Value, json};
 
@@ -69,11 +69,7 @@ impl Engine {
                     finished.error.as_deref().map(quote).unwrap_or_default(),
                 ]);
                 let checks = finished.checks.iter().map(|check| {
-                    format!(
-                        "- Check {}: {}",
-                        code(&check.command),
-                        json!(check.status).as_str().unwrap_or_default()
-                    )
+                    format!("- Check {}: {}", code(&check.command), wire_name(check.status))
                 });
                 parts.push(Vec::from_iter(checks).join("\n"));
                 parts.push(format!(

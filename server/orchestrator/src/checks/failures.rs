@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use cascade_text::fence;
 use cascade_text::lines::clip;
 use cascade_workspace::Ran;
 use regex::Regex;
@@ -129,6 +130,11 @@ pub(super) fn totals(output: &str) -> (u64, u64) {
         ran.sum(),
         failed.unwrap_or_else(|| output.lines().filter(|line| is_failing(line)).count() as u64),
     )
+}
+
+/// What an agent is told of a check that failed.
+pub(super) fn complaint(command: &str, ran: &Ran, output: &str) -> String {
+    format!("The check `{command}` failed ({}):\n{}", ran.exit, fence::wrap("", output))
 }
 
 /// The first lines that speak of a failure or, with none, the last lines.

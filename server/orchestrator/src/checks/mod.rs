@@ -226,12 +226,7 @@ async fn judge(run: &Run, draft: &Arc<Draft>, command: &Command) -> Result<Verdi
             continue;
         }
 
-        let failure = format!(
-            "The check `{}` failed ({}):\n{}",
-            command.text,
-            ran.exit,
-            fence::wrap("", &output)
-        );
+        let failure = failures::complaint(&command.text, &ran, &output);
         let before = shell
             .baseline(draft, command, &run.skip_checks)
             .await

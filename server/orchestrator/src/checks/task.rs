@@ -33,9 +33,8 @@ pub(super) async fn check(context: &ToolContext, text: &str) -> Result<Findings,
     let could_not_run = status == CheckStatus::Skipped;
     let caveat = could_not_run
         .then(|| format!("\nIts check `{text}` could not run:\n{}", fence::wrap("", &output)));
-    let complaint = (status == CheckStatus::Failed).then(|| {
-        format!("The check `{text}` failed ({}):\n{}", ran.exit, fence::wrap("", &output))
-    });
+    let complaint =
+        (status == CheckStatus::Failed).then(|| failures::complaint(text, &ran, &output));
     let check =
         Check { output, status, could_not_run, ..Check::running(text, sandbox, Vec::new()) };
     let findings =

@@ -142,8 +142,7 @@ fn judge(prompt: &str, prose: &Reader, has_selection: bool, parts: Parts) -> (Ve
         (Some(verb), _)
             if !(starts_as_question
                 && ends_as_question
-                && cascade_text::lines::clip(prompt, 2000).matches(['?', '.']).count() == 1
-                && !is_request) =>
+                && cascade_text::lines::clip(prompt, 2000).matches(['?', '.']).count() == 1) =>
         {
             (Verdict::Change, format!("it asks for a change (\"{verb}\")"))
         }

@@ -3,16 +3,20 @@
 mod classify;
 mod phrases;
 
+use cascade_agent::Stop;
 use cascade_protocol::{Mode, Route, Tier, Verdict};
 
 use crate::{Job, Start};
 pub use classify::{Judgement, classify};
 
-/// With `is_checked`, a check would catch a wrong change.
-pub(crate) fn route(job: &Job, is_checked: bool) -> Route {
+/// `is_checked` says whether a check would catch a wrong change. It reads the disk, so it is awaited only if it decides.
+pub(crate) async fn route(
+    job: &Job,
+    is_checked: impl Future<Output = Result<bool, Stop>>,
+) -> Result<Route, Stop> {
     let Judgement { verdict, complexity, tier: pinned, reason, .. } = job.judgement.clone();
     let (mode, verdict, why_mode) = match (&job.start, job.mode, verdict) {
-        (Start::Continue(route), ..) => return route.clone(),
+        (Start::Continue(route), ..) => return Ok(route.clone()),
         (_, Mode::Auto, Verdict::Team) if job.tier.is_none() => (Mode::Team, verdict, reason),
         (_, Mode::Auto, Verdict::Team) => {
             (Mode::Solo, Verdict::Change, "a tier was asked for, so it is one agent's".to_owned())
@@ -41,20 +45,21 @@ pub(crate) fn route(job: &Job, is_checked: bool) -> Route {
         (_, Some(tier), _) => (tier, "the tier was asked for"),
         (_, _, Some(tier)) => (tier, "a rule of yours sets the tier"),
         (Verdict::Chat, ..) => (Tier::T3, "small talk takes one cheap call"),
-        (Verdict::Change, ..) if is_checked && !job.is_preview => {
-            (Tier::T3, "a check would catch a mistake, so work starts on T3")
-        }
+
         (Verdict::Question, ..) => (Tier::T2, "no check can judge an answer, so it takes T2"),
         _ if job.is_preview => (Tier::T2, "no check can judge a plan, so it takes T2"),
-        _ => (Tier::T2, "with no check to catch a mistake, work starts on T2"),
+        _ => match job.judgement.verdict != Verdict::Chat && is_checked.await? {
+            true => (Tier::T3, "a check would catch a mistake, so work starts on T3"),
+            false => (Tier::T2, "with no check to catch a mistake, work starts on T2"),
+        },
     };
-    Route {
+    Ok(Route {
         mode,
         tier,
         verdict,
         complexity: (mode == Mode::Team).then_some(complexity),
         reasons: vec![why_mode, why_tier.to_owned()],
-    }
+    })
 }
 
 #[cfg(test)]
